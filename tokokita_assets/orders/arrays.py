@@ -1,0 +1,75 @@
+"""Small array tools that let a rule look at each distinct value once."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Integers = NDArray[np.signedinteger[Any]]
+
+
+def codes(column: "pd.Series[Any]") -> Integers:
+    return column.array.codes  # type: ignore[attr-defined, no-any-return]
+
+
+def distinct(column: "pd.Series[Any]") -> pa.Array:
+    """A categorical column's values, which `codes` point into."""
+    values = pa.array(column.cat.categories.array, pa.large_string())
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
+    """`values[row_codes]`, with equal values merged."""
+    merged = values.dictionary_encode()
+    if len(merged.dictionary) < len(values):
+        row_codes = merged.indices.to_numpy()[row_codes]
+    categories = pd.Index(pd.array(merged.dictionary, dtype="str"))
+    return pd.Categorical.from_codes(row_codes, dtype=pd.CategoricalDtype(categories), validate=False)
+
+
+def relabel(column: "pd.Series[Any]", change: Callable[[pa.Array], pa.Array]) -> pd.Categorical:
+    return categorical(codes(column), change(distinct(column)))
+
+
+def is_blank(column: "pd.Series[Any]") -> Mask:
+    return np.asarray(column.cat.categories == "")[codes(column)]
+
+
+def joint_key(*parts: Integers) -> Integers:
+    """One number per row, equal only where all the non-negative `parts` are equal."""
+    key, size = parts[0].astype(np.int64), int(parts[0].max(initial=0)) + 1
+    for part in parts[1:]:
+        width = int(part.max(initial=0)) + 1
+        if width == 1:
+            continue
+        if size * width >= 2**63:
+            key, seen = pd.factorize(key)
+            size = len(seen)
+        key *= width
+        key += part
+        size *= width
+    return key
+
+
+def subdivide(groups: Integers, *by: Integers) -> Integers:
+    """Split groups further and number them by first appearance, as `groups` already is."""
+    varying = [part for part in by if len(part) and part.min() != part.max()]
+    return pd.factorize(joint_key(groups, *varying))[0].astype(np.int32) if varying else groups
+
+
+def group_max(groups: Integers, values: Integers) -> Integers:
+    """For each row, the largest of its group's non-negative values."""
+    largest = np.zeros(int(groups.max(initial=0)) + 1, values.dtype)
+    np.maximum.at(largest, groups, values)
+    return largest[groups]
+
+
+def group_sum(groups: Integers, values: Integers, size: int) -> Integers:
+    """Exact, unlike `bincount`, which adds floats."""
+    totals = np.zeros(size, np.int64)
+    np.add.at(totals, groups, values)
+    return totals

@@ -1,0 +1,112 @@
+"""Order times, however they are spelled, on the shop's clock."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tokokita_assets.orders.arrays import Integers
+from tokokita_assets.orders.shapes import Shape, shapes_of
+
+Times = NDArray[np.datetime64]
+NO_TIME = np.datetime64("NaT", "s")
+
+_MONTH_NAMES = (
+    "jan januari january", "feb februari february peb pebruari", "mar maret march", "apr april",
+    "mei may", "jun juni june", "jul juli july", "agu ags agt agst agus agustus aug august",
+    "sep sept september", "okt oktober oct october", "nov november nop nopember", "des desember dec december",
+)  # fmt: skip
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wib": 7, "wita": 8, "wit": 9}
+_FIRST_YEAR, _LAST_YEAR = 1990, 2099
+_MONTH_STARTS = (
+    np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").astype(int)
+)
+
+_DAY, _MONTH, _NAME = "(?P<day>99?)", "(?P<month>99?)", r"(?P<name>[a-z]{3,9})\.?"
+_LONG_YEAR, _YEAR = "(?P<year>9999)", "(?P<year>9999|99)"
+_HALF = r"(?P<half>[ap])\.?m\.?"
+_ZONE = (
+    r"(?P<zone>z|utc|gmt|wib|wita|wit)?\s*(?:(?P<sign>[+-])(?P<zone_hours>99?)(?::?(?P<zone_minutes>99))?)?"
+)
+_WEEKDAY = (
+    r"(?:senin|selasa|rabu|kamis|jum'?at|sabtu|minggu|sen|sel|rab|kam|jum|sab|min"
+    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"
+)
+_CLOCK = (
+    r"(?:(?:t|[\s,-]+(?:(?:pukul|jam|at)\s+)?)(?P<hour>99?)[:.](?P<minute>99)"
+    rf"(?:[:.](?P<second>99)(?:[.,]9+)?)?\s*(?:{_HALF})?\s*{_ZONE})?"
+)
+_YEAR_FIRST = f"{_LONG_YEAR}[-/.]{_MONTH}[-/.]{_DAY}"
+_DAY_FIRST = f"{_DAY}[-/. ]{_MONTH}[-/. ]{_YEAR}"
+_MONTH_FIRST = f"{_MONTH}[-/. ]{_DAY}[-/. ]{_YEAR}"
+_UNAMBIGUOUS = (
+    _YEAR_FIRST,
+    f"{_DAY}(?:st|nd|rd|th)?[-/. ]*{_NAME}[-/, ]*{_YEAR}",
+    f"{_NAME} *{_DAY}(?:st|nd|rd|th)?,? +{_LONG_YEAR}",
+    f"{_LONG_YEAR}(?P<month>99)(?P<day>99)",
+)
+_DIRECTIVES = {
+    "Y": _LONG_YEAR, "y": "(?P<year>99)", "m": _MONTH, "d": _DAY, "b": _NAME, "B": _NAME,
+    "H": "(?P<hour>99?)", "I": "(?P<hour>99?)", "M": "(?P<minute>99?)", "S": "(?P<second>99?)",
+    "f": "9+", "p": _HALF, "z": _ZONE, "a": _WEEKDAY, "A": _WEEKDAY,
+}  # fmt: skip
+
+
+def is_month_first(time_format: str | None) -> bool:
+    return bool(time_format and re.search("%m.*%d.*%[Yy]", time_format))
+
+
+@lru_cache(maxsize=4096)
+def _match(shape: str, time_format: str | None) -> re.Match[str] | None:
+    """The stated format, or a spelling that a spreadsheet may have made of it with day and month in place."""
+    dates = (*_UNAMBIGUOUS, _MONTH_FIRST if is_month_first(time_format) else _DAY_FIRST)
+    patterns = [rf"'?(?:{_WEEKDAY},?\s+)?{spelling}{_CLOCK}" for spelling in dates]
+    if time_format:
+        patterns.insert(0, re.sub("%(.)|.", _translate, time_format))
+    return next(filter(None, (re.fullmatch(rf"\s*{pattern}\s*", shape) for pattern in patterns)), None)
+
+
+def _translate(token: re.Match[str]) -> str:
+    return _DIRECTIVES[token[1]] if token[1] else re.escape(re.sub(r"\d", "9", token[0].lower()))
+
+
+def parse_times(values: pa.Array, time_format: str | None, timezone: str) -> Times:
+    """Local times to the second, and NaT for what is not a time."""
+    times = np.full(len(values), NO_TIME)
+    for shape in shapes_of(values):
+        if match := _match(shape.text, time_format):
+            times[shape.rows] = _read(shape, match, timezone)
+    return times
+
+
+def _read(shape: Shape, match: re.Match[str], timezone: str) -> Times:
+    found = {name: text for name, text in match.groupdict().items() if text}
+
+    def field(name: str) -> Integers:
+        return shape.number(range(*match.span(name)) if name in found else ())
+
+    year = field("year") + (2000 if len(found["year"]) == 2 else 0)
+    month = field("month") + _MONTHS.get(found.get("name", ""), 0)
+    day, hour, minute, second = field("day"), field("hour"), field("minute"), field("second")
+    real = (year >= _FIRST_YEAR) & (year <= _LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
+    if "half" in found:
+        real &= (hour >= 1) & (hour <= 12)
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    month_index = ((year - _FIRST_YEAR) * 12 + month - 1) * real
+    day_number = _MONTH_STARTS[month_index] + day - 1
+    real &= (day_number < _MONTH_STARTS[month_index + 1]) & (hour < 24) & (minute < 60) & (second < 60)
+    seconds = day_number * 86_400 + hour * 3600 + minute * 60 + second
+
+    if "zone" in found or "sign" in found:
+        offset = field("zone_hours") * 3600 + field("zone_minutes") * 60
+        real &= offset <= 14 * 3600
+        if "sign" not in found:
+            offset += _ZONE_HOURS[found["zone"]] * 3600
+        utc = (seconds + offset if found.get("sign") == "-" else seconds - offset).view("M8[s]")
+        local = pd.DatetimeIndex(utc, tz="UTC").tz_convert(timezone).tz_localize(None).to_numpy()
+        return np.where(real, local, NO_TIME)
+    return np.where(real, seconds.view("M8[s]"), NO_TIME)

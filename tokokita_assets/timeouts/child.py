@@ -1,0 +1,39 @@
+"""The worker's side: apply a function to items and send back each outcome as it comes."""
+
+import pickle
+import pkgutil
+import traceback
+from multiprocessing.connection import Connection
+
+
+def serve(descriptor: int) -> None:
+    connection = Connection(descriptor)
+    while True:
+        try:
+            request = connection.recv_bytes()
+        except (EOFError, ConnectionError):
+            return
+        try:
+            function, leading, items = pickle.loads(request)
+            if isinstance(function, str):
+                function = pkgutil.resolve_name(function)
+        except Exception as error:
+            connection.send_bytes(_packed(error))
+            continue
+        connection.send(None)  # Imports are done: the caller starts the clock.
+        for item in items:
+            try:
+                outcome = pickle.dumps(function(*leading, *item))
+            except Exception as error:
+                outcome = _packed(error)
+            connection.send_bytes(outcome)
+
+
+def _packed(error: Exception) -> bytes:
+    error.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    try:
+        packed = pickle.dumps(error)
+        pickle.loads(packed)
+    except Exception:
+        return pickle.dumps(RuntimeError("".join(traceback.format_exception(error))))
+    return packed
