@@ -1,0 +1,268 @@
+"""Keep the catalog in step with the inbox. Every touch of an inbox file happens in a worker."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from tokokita_assets.errors import Fault, fault_of
+from tokokita_assets.intake import READER_VERSION
+from tokokita_assets.intake.listing import Entry, list_folder, named_day
+from tokokita_assets.lake.catalog import Catalog, Delivery, Part, Unread
+from tokokita_assets.lake.files import fingerprint
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.locks import lock
+from tokokita_assets.settings import Settings
+from tokokita_assets.timeouts import Worker
+
+LOCAL_FOLDER = "inbox/"
+_RULES_ONLY = {"counted", "cancelled"}
+
+Reading = dict[str, Delivery] | Fault
+
+
+@dataclass
+class Listing:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    faults: dict[str, Fault] = field(default_factory=dict)
+    """Folders that could not be listed, each named with a closing slash."""
+
+    def has_lost(self, name: str) -> bool:
+        """Whether a file or a folder's fault is known to be gone."""
+        unsure = any(folder == LOCAL_FOLDER or name.startswith(folder) for folder in self.faults)
+        return name not in self.faults if name.endswith("/") else name not in self.entries and not unsure
+
+
+class Inbox:
+    def __init__(
+        self, home: Home, settings: Settings, worker: Worker, timeout_s: float | None = None
+    ) -> None:
+        self.home, self.settings, self.worker = home, settings, worker
+        self.timeout_s = timeout_s or settings.policy.of("raw").timeout_s
+        self.reading = fingerprint(
+            READER_VERSION,
+            settings.timezone,
+            settings.currency,
+            [
+                (name, layout.model_dump_json(exclude=_RULES_ONLY))
+                for name, layout in settings.layouts.items()
+            ],
+            sorted(name for name, source in settings.sources.items() if source.order_ids == "daily"),
+        )
+
+    def list(self) -> Listing:
+        listing = Listing()
+        folders = [(LOCAL_FOLDER, list_folder, (self.home.inbox,))]
+        remotes = [
+            (f"{name}/", "tokokita_assets.intake.remote:list_remote", (name, source))
+            for name, source in self.settings.sources.items()
+            if source.url
+        ]
+        for folder, function, arguments in (*folders, *remotes):
+            try:
+                entries = self.worker.call(function, *arguments, timeout_s=self.timeout_s)
+            except Exception as error:
+                listing.faults[folder] = fault_of(error).about(folder)
+                continue
+            for entry in entries:
+                # A remote file may share its name with one in the source's local folder.
+                name = f"{entry.name} (remote)" if entry.name in listing.entries else entry.name
+                listing.entries[name] = entry._replace(name=name)
+        return listing
+
+    def changed(self, listing: Listing, catalog: Catalog) -> Sequence[Entry]:
+        """The files that have not been tried as they now are, under the present settings."""
+
+        def is_known(entry: Entry) -> bool:
+            known = catalog.unread.get(entry.name) or catalog.deliveries.get(entry.name)
+            if not known or known.stamp != entry.stamp:
+                return False
+            return known.reading == self.reading or (isinstance(known, Delivery) and known.retracted)
+
+        return [entry for entry in listing.entries.values() if not is_known(entry)]
+
+    def needs_upkeep(self, listing: Listing, catalog: Catalog) -> bool:
+        """Whether the catalog is behind in anything but changed files."""
+        return bool(
+            self._outdated_absentees(listing, catalog)
+            or self._settled_problems(listing, catalog)
+            or listing.faults.keys() - catalog.unread.keys()
+        )
+
+    def _outdated_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Delivery]:
+        return {
+            name: delivery
+            for name, delivery in catalog.deliveries.items()
+            if delivery.parts and delivery.reading != self.reading and listing.has_lost(name)
+            if name not in catalog.unread or catalog.unread[name].reading != self.reading
+        }
+
+    def _settled_problems(self, listing: Listing, catalog: Catalog) -> Sequence[str]:
+        """Unread files that were removed. One with no stamp was never read from the inbox."""
+        return [
+            name
+            for name, unread in catalog.unread.items()
+            if listing.has_lost(name) and (unread.stamp or name.endswith("/"))
+        ]
+
+    def read(
+        self,
+        listing: Listing,
+        *,
+        insist: Callable[[date | None], bool] = lambda day: False,
+        alone: date | None = None,
+        quiet_s: float = 0,
+        on_read: Callable[[int, int], None] = lambda done, total: None,
+    ) -> Catalog:
+        """Read what has changed, and return the catalog.
+
+        A file first gets only as long as its size warrants, so one that hangs holds up no other.
+        It gets the whole time limit when `insist` accepts the day in its name: at once if that day
+        is `alone`, else after the other files. Files that changed in the last `quiet_s` are left.
+        """
+        catalog = Catalog.load(self.home)
+        stuck = {name for name, unread in catalog.unread.items() if unread.fault.transient}
+
+        def is_quiet(entry: Entry) -> bool:
+            return not 0 <= time.time() - entry.changed_at < quiet_s
+
+        def own(entry: Entry) -> bool:
+            return alone is not None and named_day(entry.name) == alone
+
+        if self.changed(listing, catalog) or self.needs_upkeep(listing, catalog):
+            with lock(self.home, "intake"):
+                catalog = Catalog.load(self.home)
+                entries = [
+                    entry for entry in self.changed(listing, catalog) if is_quiet(entry) and not own(entry)
+                ]
+                readings = self._read(entries, catalog, self._patience, on_read)
+                stuck -= readings.keys()
+                stuck |= {
+                    name for name, got in readings.items() if isinstance(got, Fault) and got.code == "timeout"
+                }
+                self._commit(catalog, listing, readings | self._read_absentees(listing, catalog))
+
+        untried = {entry.name for entry in self.changed(listing, catalog) if own(entry)}
+        entries = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
+        if entries := [entry for entry in entries if insist(named_day(entry.name)) and is_quiet(entry)]:
+            # Outside the intake lock, since this may take long. The other lock keeps its pieces from the sweep.
+            with lock(self.home, "pieces", shared=True):
+                readings = self._read(entries, catalog, lambda entry: self.timeout_s, on_read)
+                with lock(self.home, "intake"):
+                    before, catalog = catalog, Catalog.load(self.home)
+                    unchanged = {
+                        name
+                        for name in readings
+                        if catalog.deliveries.get(name) == before.deliveries.get(name)
+                    }
+                    self._commit(catalog, listing, {name: readings[name] for name in unchanged})
+            with lock(self.home, "intake"):
+                self._sweep(Catalog.load(self.home))
+        return catalog
+
+    def _patience(self, entry: Entry) -> float:
+        return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6)
+
+    def _read(
+        self,
+        entries: Sequence[Entry],
+        catalog: Catalog,
+        limit: Callable[[Entry], float],
+        on_read: Callable[[int, int], None],
+    ) -> dict[str, Reading]:
+        calls = [((entry, catalog.deliveries.get(entry.name)), limit(entry)) for entry in entries]
+        outcomes = self.worker.each(
+            "tokokita_assets.intake.reader:read_entry", (self.home, self.settings, self.reading), calls
+        )
+        readings = {}
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            readings[entry.name] = (
+                fault_of(outcome).about(entry.name) if isinstance(outcome, Exception) else outcome
+            )
+            on_read(len(readings), len(entries))
+        return readings
+
+    def _read_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Reading]:
+        absentees = self._outdated_absentees(listing, catalog)
+        calls = [(item, self.timeout_s) for item in absentees.items()]
+        outcomes = self.worker.each(
+            "tokokita_assets.intake.reader:read_stored", (self.home, self.settings, self.reading), calls
+        )
+        return {
+            name: fault_of(outcome).about(name) if isinstance(outcome, Exception) else outcome
+            for name, outcome in zip(absentees, outcomes, strict=True)
+        }
+
+    def _commit(self, catalog: Catalog, listing: Listing, readings: dict[str, Reading]) -> None:
+        for name in self._settled_problems(listing, catalog):
+            del catalog.unread[name]
+        deliveries: dict[str, Delivery] = {}
+        for name, reading in (readings | listing.faults).items():
+            earlier = catalog.unread.pop(name, None)
+            if isinstance(reading, Fault):
+                stamp = listing.entries[name].stamp if name in listing.entries else ""
+                catalog.unread[name] = Unread(
+                    stamp=stamp,
+                    reading=self.reading,
+                    fault=reading,
+                    day=named_day(name),
+                    at=time.time(),
+                    final=not reading.transient or bool(earlier and earlier.final and earlier.stamp == stamp),
+                )
+            else:
+                deliveries |= reading
+        self._record(catalog, deliveries)
+
+    def _record(self, catalog: Catalog, deliveries: dict[str, Delivery]) -> None:
+        changed: list[Part] = []
+        for name, delivery in deliveries.items():
+            old = catalog.deliveries.get(name) or Delivery()
+            if (old.parts, old.reading) != (delivery.parts, delivery.reading):
+                changed += old.parts + delivery.parts
+        catalog.deliveries |= deliveries
+        if changed:
+            function = "tokokita_assets.intake.moves:update_moves"
+            catalog.moves = self.worker.call(
+                function, self.home, self.settings, catalog, changed, timeout_s=self.timeout_s
+            )
+        catalog.write(self.home.catalog_file)
+        self._sweep(catalog)
+
+    def _sweep(self, catalog: Catalog) -> None:
+        """Delete the pieces and drafts that nothing refers to, unless a piece is being read or written."""
+        with lock(self.home, "pieces", wait=False) as idle:
+            if idle:
+                digests = [piece.digest for part in catalog.parts() for piece in part.pieces.values()]
+                wanted = {f"{digest}.parquet" for digest in (*digests, *catalog.moves.values())}
+                for path in self.home.intake.iterdir():
+                    if path.name not in wanted and path.name.endswith((".parquet", ".tmp")):
+                        path.unlink(missing_ok=True)
+
+    def retract(self, name: str, listing: Listing) -> None:
+        """Withdraw a file's rows. It stays withdrawn until its content changes."""
+        with lock(self.home, "intake"):
+            catalog = Catalog.load(self.home)
+            old, entry = catalog.deliveries.get(name) or Delivery(), listing.entries.get(name)
+            digest = "" if catalog.unread.pop(name, None) else old.digest
+            self._record(
+                catalog, {name: Delivery(stamp=entry.stamp if entry else "", digest=digest, retracted=True)}
+            )
+
+    def distrust(self, part_names: Collection[str]) -> None:
+        """Have files read again, because their pieces are damaged."""
+        with lock(self.home, "intake"):
+            catalog = Catalog.load(self.home)
+            for delivery in catalog.deliveries.values():
+                if any(part.name in part_names for part in delivery.parts):
+                    delivery.stamp = delivery.digest = ""
+            catalog.write(self.home.catalog_file)
+
+    def note_attempt(self, names: Collection[str], attempts: int, run_id: str, *, final: bool) -> None:
+        """Record how far the retries of stuck files have got, for their alert."""
+        with lock(self.home, "intake"):
+            catalog = Catalog.load(self.home)
+            for name in catalog.unread.keys() & names:
+                unread = catalog.unread[name]
+                unread.attempts, unread.run_id, unread.at = attempts, run_id, time.time()
+                unread.final = unread.final or final
+            catalog.write(self.home.catalog_file)

@@ -1,0 +1,106 @@
+"""Read the order tables of an Excel workbook."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from itertools import islice
+from operator import itemgetter
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from tokokita_assets.errors import refusal
+from tokokita_assets.intake import limits
+from tokokita_assets.intake.header import Header, find_header, no_layout
+from tokokita_assets.intake.table import TextTable
+from tokokita_assets.layouts import Layout, column_key
+from tokokita_assets.phrases import quoted
+
+_EXACT_DIGITS = 15
+_SERIAL_ZERO = datetime(1899, 12, 30)
+_SERIALS = (36_526, 73_050)  # The years 2000 to 2099.
+_MONEY = ("unit_price", "line_total")
+
+
+def read_workbook(file: IO[bytes], layouts: Mapping[str, Layout], currency: str) -> Iterator[TextTable]:
+    """Every visible sheet that fits a layout, or only the sheet that the layout names."""
+    file.seek(0)
+    seen: list[list[str]] = []
+    found = False
+    try:
+        workbook = CalamineWorkbook.from_filelike(file)
+        names = [
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+        for name in names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            if sheet.start is None:
+                continue
+            head = [list(map(str, row)) for row in islice(sheet.iter_rows(), limits.HEADER_SEARCH_ROWS)]
+            seen += head
+            fitting = {key: layout for key, layout in layouts.items() if _may_read(layout, name, names)}
+            if header := find_header(head, fitting):
+                rows = islice(sheet.iter_rows(), header.row + 1, None)
+                yield _table(rows, header, currency, name if found else None)
+                found = True
+    except CalamineError:
+        cause = "the workbook is damaged, truncated or locked with a password"
+        raise refusal("damaged_file", cause, "export it again, with no password") from None
+    if not found:
+        raise no_layout(seen, layouts)
+
+
+def _may_read(layout: Layout, sheet: str, sheets: Sequence[str]) -> bool:
+    named = column_key(layout.sheet or "")
+    return column_key(sheet) == named or named not in map(column_key, sheets)
+
+
+def _table(rows: Iterator[Sequence[Any]], header: Header, currency: str, sheet: str | None) -> TextTable:
+    wanted = header.wanted
+    cells = list(zip(*map(itemgetter(*wanted), rows), strict=True)) or [()] * len(wanted)
+    times = {header.positions["time"], *header.later_times}
+    numbers = {header.positions.get(role) for role in (*_MONEY, "quantity", "discount")}
+    columns = {}
+    for position, column in zip(wanted, cells, strict=True):
+        distinct = {cell for cell in column if not isinstance(cell, str)}
+        if (
+            currency == "Rp"
+            and header.layout.decimal == ","
+            and position in map(header.positions.get, _MONEY)
+        ):
+            _refuse_lost_thousands(distinct, header.cells[position])
+        mark = (header.layout.decimal or ".") if position in numbers else "."
+        texts = {cell: _as_text(cell, mark, is_time=position in times) for cell in distinct}
+        text_column = list(map(texts.get, column, column)) if texts else column
+        columns[position] = pa.chunked_array([pa.array(text_column, pa.string())])
+    first_row = header.row + 2
+    return TextTable(
+        header, columns, np.arange(first_row, first_row + len(cells[0]), dtype=np.int32), sheet=sheet
+    )
+
+
+def _as_text(cell: object, decimal: str, *, is_time: bool) -> str:
+    if isinstance(cell, int | float):
+        if is_time and _SERIALS[0] <= cell <= _SERIALS[1]:
+            cell = _SERIAL_ZERO + timedelta(days=cell)
+        elif not abs(cell) < 10**_EXACT_DIGITS:  # As the spreadsheet shows it: its last digits are gone.
+            return f"{cell:.5E}"
+        else:  # Four decimals, since three would read as thousands.
+            return f"{cell:.4f}".removesuffix(".0000").replace(".", decimal)
+    if isinstance(cell, datetime):  # A stored time can fall a hair short of its second.
+        return f"{cell + timedelta(milliseconds=1):%Y-%m-%d %H:%M:%S}"
+    return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _refuse_lost_thousands(cells: set[Any], column: str) -> None:
+    numbers = [cell for cell in cells if isinstance(cell, int | float) and cell]
+    if numbers and max(numbers) < 1000:
+        raise refusal(
+            "lost_thousands",
+            f"every number in {quoted(column)} is under 1,000, such as {max(numbers):g}: a spreadsheet seems "
+            "to have read the dot in amounts like 175.000 as a decimal point",
+            "download the export again, and put it in the inbox without opening and saving it",
+        )

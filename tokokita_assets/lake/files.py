@@ -1,0 +1,86 @@
+"""Writes that are whole or absent, and ways to tell whether a file has changed."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from tokokita_assets.errors import refusal
+
+FORMAT_VERSION = 1
+
+
+def check_format(version: int, file: str) -> None:
+    if version > FORMAT_VERSION:
+        cause = f"it has format version {version}, and this release reads up to {FORMAT_VERSION}"
+        raise refusal("newer_format", cause, "upgrade tokokita to the newer release that wrote it", file)
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def fingerprint(*parts: object) -> str:
+    """A digest of text, numbers and dates, and of lists or tuples of them."""
+    return digest_of(repr(parts).encode())
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """Changes with every write. Unlike the modified time, the change time cannot be set back."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def stamp_at(path: Path | str) -> str | None:
+    try:
+        return stamp_of(os.stat(path))  # noqa: PTH116 - called thousands of times a tick, mostly with text
+    except FileNotFoundError:
+        return None
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folders([folder.parent])
+
+
+def open_private(path: Path, flags: int) -> int:
+    try:
+        return os.open(path, flags | os.O_CREAT, 0o600)
+    except FileNotFoundError:
+        make_folder(path.parent)
+        return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")
+
+
+def replace_file(path: Path, data: bytes, *, durable: bool = True, locked: bool = True) -> None:
+    """Replace `path` in one step. For the new name to survive a power cut, sync its folder after.
+
+    Under a lock the draft has a fixed name, so the next write takes over whatever a kill left.
+    """
+    draft = draft_of(path if locked else path.with_name(f"{path.name}.{uuid.uuid4().hex}"))
+    try:
+        with os.fdopen(open_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException as error:
+        draft.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            error.filename = str(path)
+        raise
+
+
+def sync_folders(folders: Iterable[Path]) -> None:
+    for folder in set(folders):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,62 @@
+"""Where everything lives."""
+
+import os
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from tokokita_assets.settings import Settings, load_settings
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+        return cls(Path(folder or os.environ.get("TOKOKITA_HOME") or "data").expanduser().resolve())
+
+    def load_settings(self) -> Settings:
+        return load_settings(self.settings_file)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "tokokita.toml"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def intake(self) -> Path:
+        return self.root / "intake"
+
+    @property
+    def catalog_file(self) -> Path:
+        return self.intake / "catalog.json"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def report_file(self) -> Path:
+        return self.root / "report.html"
+
+    def piece(self, digest: str) -> Path:
+        return self.intake / f"{digest}.parquet"
+
+    def set_aside(self, day: date) -> Path:
+        return self.root / f"set_aside/disisihkan_{day}.csv"
+
+    def refused(self, day: date) -> Path:
+        """The set-aside rows of a day that failed the quality gate."""
+        return self.root / f"set_aside/ditolak_{day}.csv"
+
+    def relative(self, path: Path) -> str:
+        return str(path).removeprefix(f"{self.root}{os.sep}")

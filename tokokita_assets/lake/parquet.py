@@ -1,0 +1,65 @@
+"""Parquet that carries the format version, and whose bytes depend only on its rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tokokita_assets.lake.files import FORMAT_VERSION, check_format
+
+_FORMAT_KEY = b"tokokita_format"
+# A day this large is always built alone, so its dictionaries hold nothing of other days.
+LARGE_DAY_ROWS = 100_000
+_MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan"}
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    columns = [_for_storage(column) for column in table.columns]
+    table = pa.Table.from_arrays(columns, table.column_names)
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink,
+        table.schema,
+        use_dictionary=[name for name in table.column_names if name not in _MOSTLY_DISTINCT],
+        write_statistics=False,
+        write_page_checksum=True,
+        store_decimal_as_integer=True,
+        store_schema=False,  # So that every day reads back with the same plain types.
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({_FORMAT_KEY: str(FORMAT_VERSION)})
+    data: bytes = sink.getvalue().to_pybytes()
+    return data
+
+
+def _for_storage(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    if len(column) >= LARGE_DAY_ROWS and all(
+        len(chunk.dictionary) * 4 < len(chunk) for chunk in column.chunks
+    ):
+        return column
+    return column.cast(column.type.value_type)
+
+
+def read_parquet(
+    source: Path | bytes, columns: Sequence[str], *, plain: Sequence[str] = ("id_pesanan",)
+) -> pa.Table:
+    """Text columns other than `plain` come dictionary-encoded."""
+    with pq.ParquetFile(
+        pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source)),
+        read_dictionary=[name for name in columns if name not in plain],
+        page_checksum_verification=True,
+        pre_buffer=False,
+    ) as file:
+        return file.read(columns, use_threads=file.metadata.num_rows >= LARGE_DAY_ROWS)
+
+
+def refuse_newer_parquet(path: Path) -> None:
+    """A file that differs from its record is damaged, unless a newer release wrote it."""
+    try:
+        version = int((pq.read_metadata(path).metadata or {}).get(_FORMAT_KEY, 0))
+    except (OSError, ValueError):
+        return
+    check_format(version, str(path))

@@ -1,0 +1,123 @@
+"""What each day's stages were built from, what they gave, and how a day last failed."""
+
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from tokokita_assets.errors import Fault
+from tokokita_assets.lake.files import digest_of, stamp_at
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.stored import Stored
+
+
+class Output(BaseModel):
+    digest: str
+    stamp: str
+
+
+class Tally(BaseModel):
+    rows: int = 0
+    amount: Decimal = Decimal(0)
+
+
+class Facts(BaseModel):
+    rows: int
+    sources: dict[str, Tally] = Field(default_factory=dict)
+    """What each source brought into the stage."""
+    deliveries: list[str] = Field(default_factory=list)
+    classes: dict[str, dict[str, Tally]] = Field(default_factory=dict)
+    """By source, then by class."""
+    reasons: dict[str, int] = Field(default_factory=dict)
+    revenue: Decimal = Decimal(0)
+    orders: int = 0
+
+    def count(self, row_class: str) -> int:
+        return sum(classes[row_class].rows for classes in self.classes.values() if row_class in classes)
+
+
+class Build(BaseModel):
+    inputs: str
+    outputs: dict[str, Output]
+    """By path within the home; the stage's main file first."""
+    facts: Facts
+    seconds: float
+    at: float
+
+    @property
+    def digest(self) -> str:
+        return next(iter(self.outputs.values())).digest
+
+    def is_intact(self, home: Home, *, read_files: bool) -> bool:
+        """Without `read_files`, a file that was only touched or restored counts as damaged."""
+        for name, output in self.outputs.items():
+            stamp = stamp_at(f"{home.root}/{name}")
+            if stamp != output.stamp:
+                if not (stamp and read_files and digest_of((home.root / name).read_bytes()) == output.digest):
+                    return False
+                output.stamp = stamp
+        return True
+
+
+class DayRecord(Stored):
+    builds: dict[str, Build] = Field(default_factory=dict)
+
+    @classmethod
+    def load(cls, home: Home, day: date) -> Self:
+        return cls.read(_path(home, "days", day)) or cls()
+
+    def save(self, home: Home, day: date) -> None:
+        """Under the day's lock. Not synced: a record that a power cut loses only costs a rebuild."""
+        self.write(_path(home, "days", day), durable=False)
+
+    @staticmethod
+    def delete(home: Home, day: date) -> None:
+        _path(home, "days", day).unlink(missing_ok=True)
+
+
+class Failure(Stored):
+    """Why a day's last run did not finish it.
+
+    `failed` is the day's own failure, and `cancelled` a person's wish. An `interrupted` day did
+    nothing wrong and is owed another run.
+    """
+
+    kind: Literal["failed", "cancelled", "interrupted"]
+    stage: str
+    fault: Fault
+    inputs: str
+    run_id: str
+    at: float
+    attempts: int = 1
+    final: bool = True
+    force: bool = False
+    repeated: bool = False
+
+    @classmethod
+    def load(cls, home: Home, day: date) -> Self | None:
+        return cls.read(_path(home, "failures", day))
+
+    @classmethod
+    def load_all(cls, home: Home) -> dict[date, Self]:
+        return {day: failure for day in _days(home, "failures") if (failure := cls.load(home, day))}
+
+    def save(self, home: Home, day: date) -> None:
+        self.write(_path(home, "failures", day), locked=False)
+
+    @staticmethod
+    def delete(home: Home, day: date) -> None:
+        _path(home, "failures", day).unlink(missing_ok=True)
+
+
+def recorded_days(home: Home) -> list[date]:
+    return _days(home, "days")
+
+
+def _path(home: Home, folder: str, day: date) -> Path:
+    return home.root / f"state/{folder}/{day}.json"
+
+
+def _days(home: Home, folder: str) -> list[date]:
+    return sorted(date.fromisoformat(path.stem) for path in (home.state / folder).glob("????-??-??.json"))

@@ -1,0 +1,100 @@
+"""Every day's state at once, for the CLI, the sensors, the alerts and the report."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Literal, Self
+
+from tokokita_assets.days import days_between
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.records import DayRecord, Facts, Failure, recorded_days
+from tokokita_assets.lake.stage import GOLD, Stage
+
+State = Literal[
+    "up to date", "out of date", "not built", "waiting", "retrying", "failed", "cancelled", "missing"
+]
+
+
+@dataclass(frozen=True)
+class DayState:
+    day: date
+    state: State
+    record: DayRecord
+    failure: Failure | None
+    """The last failure, unless the day's inputs have changed since."""
+    needs_run: bool
+
+    def facts(self, stage: Stage) -> Facts | None:
+        build = self.record.builds.get(stage.name)
+        return build.facts if build else None
+
+    @property
+    def revenue(self) -> Decimal | None:
+        gold = self.facts(GOLD)
+        return gold.revenue if gold else None
+
+
+class Survey:
+    def __init__(self, plan: Plan, *, read_files: bool = False) -> None:
+        self.plan = plan
+        self._read_files = read_files
+        self.failures = Failure.load_all(plan.home)
+        self._delivered = plan.delivered_days()
+        self._states: dict[date, DayState] = {}
+
+    @classmethod
+    def load(cls, home: Home, *, read_files: bool = False) -> Self:
+        return cls(Plan.load(home), read_files=read_files)
+
+    @cached_property
+    def known_days(self) -> list[date]:
+        """The days that were delivered, built or tried."""
+        others = {*recorded_days(self.plan.home), *self.failures} - self._delivered
+        return sorted(self._delivered.union(filter(self.plan.is_due, others)))
+
+    def days_to_run(self) -> list[date]:
+        """What a run with no days covers: every delivered day, and any other that has outputs to withdraw."""
+        return [day for day in self.known_days if day in self._delivered or self[day].needs_run]
+
+    def gaps(self) -> list[date]:
+        """The days from the first delivered one to yesterday that no file covers."""
+        if not self._delivered:
+            return []
+        return [
+            day
+            for day in days_between(min(self._delivered), self.plan.settings.yesterday())
+            if day not in self._delivered
+        ]
+
+    def watermark(self) -> date | None:
+        return next((day for day in reversed(self.known_days) if self[day].state == "up to date"), None)
+
+    def __getitem__(self, day: date) -> DayState:
+        if day not in self._states:
+            self._states[day] = self._look_at(day)
+        return self._states[day]
+
+    def _look_at(self, day: date) -> DayState:
+        plan, record = self.plan, DayRecord.load(self.plan.home, day)
+        stale = plan.first_stale(day, record, read_files=self._read_files)
+        last_failure = self.failures.get(day)
+        failure = last_failure if last_failure and last_failure.inputs == plan.day_inputs(day) else None
+        wanted = day in self._delivered or bool(record.builds)
+        blocker = plan.blocker(day)
+
+        state: State
+        if failure and failure.kind == "failed":
+            state = "failed" if failure.final else "retrying"
+        elif not stale:
+            state = "up to date"
+        elif failure and failure.kind == "cancelled" and wanted:
+            state = "cancelled"
+        elif record.builds:
+            state = "out of date"
+        elif blocker and blocker.code.startswith("missing"):
+            state = "waiting" if blocker.transient else "missing"
+        else:
+            state = "not built"
+        return DayState(day, state, record, failure, needs_run=wanted and bool(stale or last_failure))

@@ -1,0 +1,1 @@
+"""One stage for some days: read, apply the rules in orders/, publish."""

@@ -1,0 +1,108 @@
+"""One attempt at one stage for some days, with every piece of work under the stage's time limit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from tokokita_assets.errors import Fault, fault_of
+from tokokita_assets.intake.inbox import Inbox
+from tokokita_assets.intake.listing import STILL_GROWING, named_day
+from tokokita_assets.lake.catalog import Catalog
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.stage import RAW, Stage
+from tokokita_assets.stages.outcome import Done, Failed
+from tokokita_assets.timeouts import Worker
+
+# Small days are built together, since a call into pandas costs more than their rows do. No day
+# that lake.parquet counts as large fits in a batch with another.
+_BATCH_ROWS = 100_000
+_BATCH_DAYS = 100
+# A batch takes well under a second. One that fails or stalls is taken apart, and each day gets its own limit.
+_BATCH_PATIENCE_S = 10
+_BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
+
+
+@dataclass
+class Attempt:
+    plan: Plan
+    """The inputs as they stood when the work began, which is what a failure is held against."""
+    worker: Worker
+    stage: Stage
+    timeout_s: float
+    force: bool = False
+    quiet_s: float = 0
+
+    @property
+    def home(self) -> Home:
+        return self.plan.home
+
+    def outcomes(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+        if self.stage != RAW:
+            yield from self._build(days)
+            return
+        damaged = []
+        for outcome in self._gather(days):
+            if isinstance(outcome, Failed) and outcome.fault.code == "damaged_piece":
+                damaged.append(outcome.day)
+            else:
+                yield outcome
+        if damaged:
+            self._inbox().distrust({part.name for day in damaged for part in self.plan.parts(day)})
+            yield from self._gather(sorted(damaged))
+
+    def _inbox(self) -> Inbox:
+        return Inbox(self.home, self.plan.settings, self.worker, self.timeout_s)
+
+    def _gather(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+        """Read the inbox, so that a file that came during the backoff counts, then build raw."""
+        try:
+            held = self._read_inbox(days)
+        except Exception as error:
+            held = dict.fromkeys(days, fault_of(error))
+        yield from (Failed(day, fault) for day, fault in held.items())
+        yield from self._build([day for day in days if day not in held])
+
+    def _read_inbox(self, days: Sequence[date]) -> dict[date, Fault]:
+        inbox, wanted = self._inbox(), set(days)
+        listing = inbox.list()
+        alone = days[0] if len(days) == 1 else None
+        self._replan(inbox.read(listing, insist=wanted.__contains__, alone=alone, quiet_s=self.quiet_s))
+        if fault := next(iter(listing.faults.values()), None):
+            return dict.fromkeys(days, fault)
+        blockers = filter(None, map(self.plan.blocker, days))
+        if any(blocker.code.startswith("missing") for blocker in blockers):
+            self._replan(inbox.read(listing, insist=lambda day: day is None, quiet_s=self.quiet_s))
+        growing = {named_day(entry.name): entry.name for entry in inbox.changed(listing, self.plan.catalog)}
+        return {day: STILL_GROWING.about(growing[day]) for day in days if day in growing}
+
+    def _replan(self, catalog: Catalog) -> None:
+        self.plan = Plan(self.home, self.plan.settings, catalog)
+
+    def _build(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+        batches = list(self._batches(days))
+        while batches:
+            patience = min(self.timeout_s, _BATCH_PATIENCE_S)
+            calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
+            results = self.worker.each(_BUILD_BATCH, (self.home, self.stage, self.force), calls)
+            taken_apart: list[list[date]] = []
+            for batch, result in zip(batches, results, strict=True):
+                if isinstance(result, list):
+                    yield from result
+                elif len(batch) > 1:
+                    taken_apart += [[day] for day in batch]
+                else:
+                    yield Failed(batch[0], result if isinstance(result, Fault) else fault_of(result))
+            batches = taken_apart
+
+    def _batches(self, days: Sequence[date]) -> Iterator[list[date]]:
+        batch: list[date] = []
+        rows = 0
+        for day in days:
+            rows += self.plan.rows(day) + 1
+            if batch and (rows > _BATCH_ROWS or len(batch) == _BATCH_DAYS):
+                yield batch
+                batch, rows = [], self.plan.rows(day) + 1
+            batch.append(day)
+        if batch:
+            yield batch
