@@ -1,0 +1,3 @@
+from tokokita_assets.cli.app import main
+
+main()

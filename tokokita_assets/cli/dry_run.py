@@ -1,0 +1,53 @@
+"""`tokokita run --dry-run`: say what a run would do, and leave the home as it is."""
+
+import json
+import shutil
+import tempfile
+from datetime import date
+from pathlib import Path
+
+from tokokita_assets.cli.lines import printable, say
+from tokokita_assets.intake.inbox import Inbox
+from tokokita_assets.lake.catalog import Catalog
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.survey import Survey
+from tokokita_assets.settings import Settings
+from tokokita_assets.timeouts import Worker
+
+
+def show_dry_run(
+    home: Home, settings: Settings, days: list[date] | None, *, force: bool, as_json: bool
+) -> int:
+    survey = Survey(Plan(home, settings, _catalog_after_reading(home, settings)), read_files=True)
+    for day in days or survey.days_to_run():
+        state, blocker = survey[day], survey.plan.blocker(day)
+        if survey.plan.is_withdrawn(day, state.record):
+            action, reason = "withdraw", "no file covers it any more"
+        elif blocker:
+            action, reason = "wait" if blocker.transient else "fail", str(blocker)
+        else:
+            action = "build" if force or state.needs_run else "skip"
+            reason = "forced" if force and not state.needs_run else state.state
+        line = {"day": str(day), "status": f"would_{action}", "reason": reason}
+        print(json.dumps(line) if as_json else printable(f"[{day}] would {action}: {reason}"))
+    for unread in survey.plan.unread_without_day().values():
+        say(f"unread: {unread.fault}")
+    return 0
+
+
+def _catalog_after_reading(home: Home, settings: Settings) -> Catalog:
+    """Only reading a file tells its days, so new files are read into a scratch home that links to the real pieces."""
+    catalog = Catalog.load(home)
+    with Worker() as worker:
+        inbox = Inbox(home, settings, worker)
+        listing = inbox.list()
+        if not inbox.changed(listing, catalog) and not inbox.needs_upkeep(listing, catalog):
+            return catalog
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Home(Path(folder))
+            if home.intake.exists():
+                shutil.copytree(
+                    home.intake, scratch.intake, copy_function=lambda old, new: Path(new).symlink_to(old)
+                )
+            return Inbox(scratch, settings, worker).read(listing)

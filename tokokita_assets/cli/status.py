@@ -1,0 +1,150 @@
+"""`tokokita status`. It reads records only, and so needs neither Dagster nor pandas."""
+
+import json
+from collections.abc import Iterator
+from datetime import date
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from tokokita_assets.alerts.delivery import target_id, target_name
+from tokokita_assets.alerts.outbox import Outbox
+from tokokita_assets.cli.arguments import open_home
+from tokokita_assets.cli.lines import printable
+from tokokita_assets.cli.notes import waiting_notes
+from tokokita_assets.intake.inbox import Inbox
+from tokokita_assets.intake.listing import named_day
+from tokokita_assets.lake.stage import CLEAN, STAGES
+from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.phrases import counted, day_list, money, plain_amount
+from tokokita_assets.timeouts import Worker
+
+_RECENT_BUILDS = 30
+_DAYS_IN_FULL = 31
+_LISTING_LIMIT_S = 30
+
+
+def show_status(folder: Path | None, *, as_json: bool) -> None:
+    home, _ = open_home(folder)
+    survey = Survey.load(home, read_files=True)
+    status = _gather(survey)
+    print(json.dumps(status, indent=1) if as_json else printable("\n".join(_lines(survey, status))))
+
+
+def _gather(survey: Survey) -> dict[str, Any]:
+    plan = survey.plan
+    with Worker() as worker:
+        inbox = Inbox(
+            plan.home, plan.settings, worker, min(plan.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S)
+        )
+        listing = inbox.list()
+    new_files = [entry.name for entry in inbox.changed(listing, plan.catalog)]
+    changing = {named_day(name) for name in new_files}
+    for delivery in filter(None, map(plan.catalog.deliveries.get, new_files)):
+        changing.update(day for part in delivery.parts for day in part.pieces)
+    days = sorted({*survey.known_days, *(day for day in changing if day and plan.is_due(day))})
+    unread = {
+        name: unread.fault for name, unread in plan.catalog.unread.items() if not listing.has_lost(name)
+    }
+    watermark = survey.watermark()
+    return {
+        "watermark": watermark and str(watermark),
+        "days": [_day(survey[day], has_new_file=day in changing) for day in days],
+        "gaps": [str(day) for day in survey.gaps() if day not in changing],
+        "waiting_rows": {str(day): rows for day, rows in plan.rows_left_waiting().items()},
+        "new_files": new_files,
+        "unread_files": [
+            {"file": name, "error": str(fault)} for name, fault in (unread | listing.faults).items()
+        ],
+        "retracted_files": [name for name, delivery in plan.catalog.deliveries.items() if delivery.retracted],
+        "pending_alerts": list(_alerts(survey)),
+        "durations": dict(_durations(survey)),
+    }
+
+
+def _day(state: DayState, *, has_new_file: bool) -> dict[str, Any]:
+    clean, failure = state.facts(CLEAN), state.failure
+    name: str = state.state
+    if has_new_file:
+        name = "out of date" if state.record.builds else "not built"
+    day: dict[str, Any] = {"day": str(state.day), "state": name}
+    if state.revenue is not None and clean:
+        day |= {
+            "revenue": plain_amount(state.revenue),
+            "out_of_date": name != "up to date",
+            "raw_rows": clean.rows,
+        }
+        day["sources"] = {
+            source: {
+                kind: {"rows": tally.rows, "amount": plain_amount(tally.amount)}
+                for kind, tally in classes.items()
+            }
+            for source, classes in clean.classes.items()
+        }
+    if failure and name in ("failed", "retrying"):
+        day |= {"stage": failure.stage, "attempts": failure.attempts, "error": str(failure.fault)}
+    return day
+
+
+def _alerts(survey: Survey) -> Iterator[dict[str, Any]]:
+    urls = survey.plan.settings.alerts.targets
+    for message in Outbox.load(survey.plan.home).messages:
+        waiting = {
+            target_name(number, url): tried.answer
+            if (tried := message.tries.get(target_id(url)))
+            else "not tried yet"
+            for number, url in enumerate(urls, 1)
+            if target_id(url) not in message.sent_to
+        }
+        yield {"key": message.key, "title": message.title, "body": message.body, "waiting_for": waiting}
+
+
+def _durations(survey: Survey) -> Iterator[tuple[str, dict[str, float | None]]]:
+    for name, stage in STAGES.items():
+        builds = [build for day in survey.known_days if (build := survey[day].record.builds.get(name))]
+        seconds = [build.seconds for build in sorted(builds, key=lambda build: build.at)[-_RECENT_BUILDS:]]
+        yield (
+            name,
+            {
+                "median_s": round(median(seconds), 3) if seconds else None,
+                "slowest_s": round(max(seconds), 3) if seconds else None,
+                "timeout_s": survey.plan.settings.policy.of(stage.policy).timeout_s,
+            },
+        )
+
+
+def _lines(survey: Survey, status: dict[str, Any]) -> Iterator[str]:
+    yield f"Watermark: {status['watermark'] or 'none yet'}"
+    older, recent = status["days"][:-_DAYS_IN_FULL], status["days"][-_DAYS_IN_FULL:]
+    for fine, group in groupby(older, key=lambda day: day["state"] == "up to date"):
+        days = list(group)
+        if fine:
+            yield f"{day_list(date.fromisoformat(day['day']) for day in days)}  up to date ({counted(len(days), 'day')})"
+        else:
+            yield from (_day_line(survey, day) for day in days)
+    yield from (_day_line(survey, day) for day in recent)
+    yield f"Gaps: {day_list(map(date.fromisoformat, status['gaps'])) or 'none'}"
+    yield from (f"Note: {note}" for note in waiting_notes(survey.plan))
+    for key, label in (("new_files", "Not read yet"), ("retracted_files", "Retracted")):
+        if names := status[key]:
+            yield f"{label}: {', '.join(names[:10])}" + (f" and {len(names) - 10} more" if names[10:] else "")
+    yield from (f"Unread: {unread['error']}" for unread in status["unread_files"])
+    for alert in status["pending_alerts"]:
+        targets = "; ".join(f"{name}: {answer}" for name, answer in alert["waiting_for"].items())
+        yield f"Pending alert: {alert['title']} ({targets or 'no target is set'})"
+    if any(times["median_s"] is not None for times in status["durations"].values()):
+        yield f"\n{'Seconds a day':<22}{'median':>9}{'slowest':>9}{'timeout':>9}"
+        for name, times in status["durations"].items():
+            yield f"{name:<22}" + "".join(
+                f"{'-' if value is None else format(value, 'g'):>9}" for value in times.values()
+            )
+
+
+def _day_line(survey: Survey, day: dict[str, Any]) -> str:
+    revenue = survey[date.fromisoformat(day["day"])].revenue
+    line = f"{day['day']}  {day['state']:<11}"
+    if revenue is not None:
+        line += f"  {money(revenue, survey.plan.settings.currency):>15}"
+        line += " (out of date)" if day["state"] not in ("up to date", "out of date") else ""
+    return f"{line}  {day['stage']}: {day['error']}" if "error" in day else line.rstrip()

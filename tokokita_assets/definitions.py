@@ -1,0 +1,41 @@
+"""The code location: wiring only."""
+
+import dagster as dg
+
+from tokokita_assets.defs.assets import daily_assets
+from tokokita_assets.defs.catch_up import catch_up_sensor
+from tokokita_assets.defs.checks import daily_checks
+from tokokita_assets.defs.jobs import build_days_job, nightly_schedule, read_inbox_job
+from tokokita_assets.defs.pipeline import PIPELINE, pipeline_resource
+from tokokita_assets.defs.sensors import alert_sensors, report_sensor
+from tokokita_assets.lake.home import Home
+from tokokita_assets.settings import Settings
+from tokokita_assets.timeouts import Worker
+
+
+def build_definitions(
+    home: Home | None = None, settings: Settings | None = None, worker: Worker | None = None
+) -> dg.Definitions:
+    """`settings` gives the partitions, policies and schedule. Runs use `worker` if one is already warm."""
+    home = home or Home.locate()
+    settings = settings or home.load_settings()
+    build_days, read_inbox = build_days_job(), read_inbox_job(settings)
+    return dg.Definitions(
+        assets=daily_assets(settings),
+        asset_checks=daily_checks(home),
+        jobs=[build_days, read_inbox],
+        schedules=[nightly_schedule(home, settings, build_days)],
+        sensors=[
+            catch_up_sensor(home, build_days, read_inbox),
+            *alert_sensors(home, settings),
+            report_sensor(home),
+        ],
+        resources={PIPELINE: pipeline_resource(home, worker)},
+        # The work is in a killable worker already; a process for each step would only add seconds.
+        executor=dg.in_process_executor,
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return build_definitions()

@@ -1,0 +1,1 @@
+"""Everything Dagster: assets, checks, jobs, the schedule, sensors and the instance."""

@@ -1,0 +1,52 @@
+"""The pipeline: raw, clean and gold, by day."""
+
+import dagster as dg
+
+from tokokita_assets.defs.catalogue import described
+from tokokita_assets.defs.policies import backfill_policy, daily_partitions, gold_freshness, retry_policy
+from tokokita_assets.defs.step import Events, run_stage
+from tokokita_assets.lake.stage import BY_PRODUCT, BY_SOURCE, CLEAN, GOLD, RAW
+from tokokita_assets.settings import Settings
+
+
+def daily_assets(settings: Settings) -> list[dg.AssetsDefinition]:
+    raw, clean, gold = (settings.policy.of(stage) for stage in ("raw", "clean", "gold"))
+    days, ranges = daily_partitions(settings), backfill_policy(settings)
+
+    @dg.asset(partitions_def=days, backfill_policy=ranges, retry_policy=retry_policy(raw), **described(RAW))
+    def raw_orders(context: dg.AssetExecutionContext) -> Events:
+        """Every delivered row of the day, as text, with its source, file and row number. No buyer details."""
+        yield from run_stage(context, RAW, timeout_s=raw.timeout_s)
+
+    @dg.asset(
+        deps=[raw_orders], partitions_def=days, backfill_policy=ranges, retry_policy=retry_policy(clean),
+        **described(CLEAN),
+    )  # fmt: skip
+    def clean_orders(context: dg.AssetExecutionContext) -> Events:
+        """The valid lines, typed, and beside them every other row with the reason that it is set aside."""
+        yield from run_stage(context, CLEAN, timeout_s=clean.timeout_s)
+
+    summary = {
+        "deps": [clean_orders],
+        "partitions_def": days,
+        "backfill_policy": ranges,
+        "retry_policy": retry_policy(gold),
+        "freshness_policy": gold_freshness(settings),
+    }
+
+    @dg.asset(**summary | described(GOLD))
+    def gold_daily_summary(context: dg.AssetExecutionContext) -> Events:
+        """Orders and revenue for each city."""
+        yield from run_stage(context, GOLD, timeout_s=gold.timeout_s)
+
+    @dg.asset(**summary | described(BY_SOURCE))
+    def gold_daily_by_source(context: dg.AssetExecutionContext) -> Events:
+        """Orders and revenue for each source."""
+        yield from run_stage(context, BY_SOURCE, timeout_s=gold.timeout_s)
+
+    @dg.asset(**summary | described(BY_PRODUCT))
+    def gold_daily_by_product(context: dg.AssetExecutionContext) -> Events:
+        """Orders, units and revenue for each product."""
+        yield from run_stage(context, BY_PRODUCT, timeout_s=gold.timeout_s)
+
+    return [raw_orders, clean_orders, gold_daily_summary, gold_daily_by_source, gold_daily_by_product]

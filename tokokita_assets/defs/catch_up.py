@@ -1,0 +1,125 @@
+"""The sensor that builds every day that is missing or out of date. It lists files, and leaves parsing to runs."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from tokokita_assets.defs.pipeline import force_config
+from tokokita_assets.defs.policies import longest_range
+from tokokita_assets.defs.runs import (
+    BUILD_DAYS,
+    QUIET_S,
+    READ_INBOX,
+    days_in_flight,
+    range_tags,
+    unfinished_runs,
+)
+from tokokita_assets.defs.sensors import TICK_S, list_inbox, look_for_trouble
+from tokokita_assets.errors import PipelineError
+from tokokita_assets.intake.listing import named_day
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.locks import claims
+from tokokita_assets.lake.schedule import divide
+from tokokita_assets.lake.survey import DayState, Survey
+
+# A passing fault that outlasted its retries may still pass.
+_COOL_DOWN_S = 3600
+_MOST_RUNS = 25
+
+
+def catch_up_sensor(home: Home, build_days: Any, read_inbox: dg.JobDefinition) -> dg.SensorDefinition:
+    @dg.sensor(
+        jobs=[build_days, read_inbox],
+        minimum_interval_seconds=TICK_S,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def catch_up(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Build the days that are missing or out of date: late and corrected files, and nights that were missed."""
+        try:
+            requests = list(_requests(context.instance, home))
+        except PipelineError as error:
+            return dg.SensorResult(skip_reason=str(error))
+        return dg.SensorResult(
+            requests[:_MOST_RUNS], None if requests else "Nothing is missing or out of date."
+        )
+
+    return catch_up
+
+
+def _requests(instance: dg.DagsterInstance, home: Home) -> Iterator[dg.RunRequest]:
+    # In flight first: a run that ends after this look has left its records before the survey.
+    runs = unfinished_runs(instance)
+    busy = days_in_flight(instance, home, runs)
+    survey = look_for_trouble(instance, home)
+    plan = survey.plan
+    inbox, listing = list_inbox(plan)
+    changed = inbox.changed(listing, plan.catalog)
+    growing = [entry for entry in changed if 0 <= time.time() - entry.changed_at < QUIET_S]
+    settled = {named_day(entry.name) for entry in set(changed).difference(growing)}
+
+    # One file named for a day can go straight to that day's run. Anything else must be read to be planned.
+    arrived = {day for day in settled if day and plan.is_due(day)}
+    if (
+        settled - arrived
+        or len(arrived) > 1
+        or inbox.needs_upkeep(listing, plan.catalog)
+        or _has_stuck_file(survey)
+    ):
+        reading = any(run.job_name == READ_INBOX and not _is_backing_off(instance, run) for run in runs)
+        only_stuck = not settled and any(run.job_name == READ_INBOX for run in runs)
+        if (
+            not reading
+            and not only_stuck
+            and not any(claim.alive and claim.name.startswith("read") for claim in claims(home))
+        ):
+            yield dg.RunRequest(job_name=READ_INBOX)
+        if settled:
+            return
+    if listing.faults:
+        return
+
+    busy.update(day for entry in growing if (day := named_day(entry.name)))
+    due = {day for day in survey.known_days if day not in busy and _is_worth_a_run(survey[day])}
+    forced = {
+        day
+        for day in due
+        if (failure := survey.failures.get(day)) and failure.force and failure.kind != "failed"
+    }
+    for force, days in ((False, due - forced - arrived), (True, forced - arrived)):
+        division = divide(survey, days, longest_range(plan.settings))
+        for group in (*division.ranges, *([day] for day in division.waiting)):
+            yield _build(group, force)
+    yield from (_build([day], False) for day in arrived - busy)
+
+
+def _build(days: Sequence[date], force: bool) -> dg.RunRequest:
+    config = force_config(True) if force else None
+    if len(days) == 1:
+        return dg.RunRequest(job_name=BUILD_DAYS, partition_key=str(days[0]), run_config=config)
+    return dg.RunRequest(job_name=BUILD_DAYS, tags=range_tags(days), run_config=config)
+
+
+def _is_worth_a_run(state: DayState) -> bool:
+    failure = state.failure
+    if not state.needs_run or not failure:
+        return state.needs_run
+    if failure.kind != "failed":
+        return failure.kind == "interrupted"
+    if not failure.fault.transient or failure.fault.code.startswith("missing"):
+        return False  # Until its inputs change, at which point the survey no longer shows the failure.
+    first_death = failure.fault.code == "run_died" and not failure.repeated
+    return first_death or time.time() - failure.at > _COOL_DOWN_S
+
+
+def _has_stuck_file(survey: Survey) -> bool:
+    return any(
+        unread.fault.transient and (not unread.final or time.time() - unread.at > _COOL_DOWN_S)
+        for unread in survey.plan.unread_without_day().values()
+    )
+
+
+def _is_backing_off(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    return bool(instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_UP_FOR_RETRY))

@@ -1,0 +1,82 @@
+"""The resource that lives as long as a run: its worker, its claim, and what its attempts have done."""
+
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from datetime import date
+from types import FrameType
+
+import dagster as dg
+
+from tokokita_assets.errors import Fault
+from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.locks import claim
+from tokokita_assets.timeouts import Abandoned, Worker
+
+PIPELINE = "pipeline"
+
+
+@dataclass
+class Pipeline:
+    home: Home
+    worker: Worker
+    force: bool
+    decided: dict[str, dict[date, Fault | None]] = field(default_factory=lambda: defaultdict(dict))
+    """By stage, the days that a retry need not touch: done, or failed for good."""
+
+
+def force_config(force: bool) -> dict[str, object]:
+    return {"resources": {PIPELINE: {"config": {"force": force}}}}
+
+
+def pipeline_resource(home: Home, warm_worker: Worker | None) -> dg.ResourceDefinition:
+    force = dg.Field(bool, default_value=False, description="Rebuild days even if they are up to date.")
+
+    @dg.resource(
+        config_schema={"force": force}, description="The home folder, and the worker that builds in it."
+    )
+    def pipeline(context: dg.InitResourceContext) -> Iterator[Pipeline]:
+        worker = nullcontext(warm_worker) if warm_worker else Worker()
+        with (
+            claim(home, context.run.run_id if context.run else None),
+            worker as running,
+            _interruptible_backoff(),
+        ):
+            yield Pipeline(home, running, context.resource_config["force"])
+
+    return pipeline
+
+
+@contextmanager
+def interrupts_are_final() -> Iterator[None]:
+    """Left alone, a RetryPolicy takes Terminate for a failure and retries."""
+    try:
+        yield
+    except (dg.DagsterExecutionInterruptedError, KeyboardInterrupt, Abandoned):
+        raise dg.Failure("The run was stopped.", allow_retries=False) from None
+
+
+@contextmanager
+def _interruptible_backoff() -> Iterator[None]:
+    """Dagster holds an interrupt back while it sleeps before a retry, which can be many minutes."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        handler = handlers[signal.SIGINT]
+        if not callable(handler) or (frame and frame.f_code.co_name == "sleep_til_ready"):
+            raise dg.DagsterExecutionInterruptedError
+        handler(number, frame)
+
+    for number in handlers:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
