@@ -53,7 +53,7 @@ class Policies(Policy):
 
     def of(self, stage: PolicyName) -> Policy:
         """What the user set for the stage, then what they set for all stages, then the defaults."""
-        shared = self.model_dump(exclude_unset=True, exclude=set(POLICY_NAMES))
+        shared = self.model_dump(exclude_unset=True, exclude=set[str](POLICY_NAMES))
         own = getattr(self, stage).model_dump(exclude_unset=True)
         return Policy.model_validate(_STAGE_DEFAULTS[stage] | shared | own)
 

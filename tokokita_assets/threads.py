@@ -9,9 +9,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], *, worth_it: bool = True
+) -> list[Result]:
     items = list(items)
-    if len(items) < 2:
+    if len(items) < 2 or not worth_it:
         return [function(item) for item in items]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(function, items))
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(first)
+        result = second()
+        return pending.result(), result

@@ -79,7 +79,9 @@ def native_table(day, lines, shape):
     fault = lines["fault"].to_numpy()
     prefix = f"{day:%d/%m/%Y}" if shape.spelled_out else str(day)
     time = _spell(lines["second"], lambda s: f"{prefix} {s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}")
-    price = _spell(lines["price"], lambda p: f"Rp {_grouped(p)}") if shape.spelled_out else _text(lines["price"])
+    price = (
+        _spell(lines["price"], lambda p: f"Rp {_grouped(p)}") if shape.spelled_out else _text(lines["price"])
+    )
     serial = pc.utf8_lpad(_text(lines["serial"]), 7, "0")
     id_parts = (serial, f"{day:%y%m%d}") if shape.random_ids else (f"TK-{day:%y%m%d}", serial)
     spellings = pa.array([*CITIES, *(f" {city.upper()}" for city in CITIES)])
@@ -122,7 +124,12 @@ def write_shopee_month(path, rows, seed):
             lines, expected[day] = orders_of(day, shape, seed)
             for line in lines[lines["fault"] == 0].drop_duplicates().itertuples():
                 time = f"{day} {line.second // 3600:02}:{line.second // 60 % 60:02}"
-                cells = [f"{day:%y%m%d}{line.order:08X}", "Batal" if line.cancelled else "Selesai", time, time]
+                cells = [
+                    f"{day:%y%m%d}{line.order:08X}",
+                    "Batal" if line.cancelled else "Selesai",
+                    time,
+                    time,
+                ]
                 cells += [f"Produk {line.product}", "", line.quantity, _grouped(line.quantity * line.price)]
                 cells += [f"KOTA {CITIES[line.city].upper()}"]
                 cells += [f"teks {line.order % (n * 50)}" if n % 2 else line.order % 90 for n in range(40)]

@@ -1,4 +1,4 @@
-"""The only code that hands a secret URL to a library. Its logs and errors may quote the URL, so none is passed on."""
+"""Hands secret URLs to libraries. Their logs and errors may quote a URL, so none is passed on."""
 
 import logging
 import re

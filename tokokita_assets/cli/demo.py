@@ -15,7 +15,7 @@ from tokokita_assets.days import ONE_DAY, days_between
 from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.report.freshness import WRITE_REPORT
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 _MONTH = days_between(date(2026, 11, 1), date(2026, 11, 30))
 _REFERENCE_DAY = date(2026, 11, 2)
@@ -39,9 +39,10 @@ TK-1005,2026-11-02 16:20:00,Jakarta,Jaket Denim,1,250000,dibayar
 TK-1006,2026-11-02 20:45:00,Semarang,Topi Rajut,1,,selesai"""
 # Both are listed from the most to the least common.
 _CITIES = (
-    "Kota Jakarta Selatan", "Kota Bandung", "Kota Surabaya", "Kab. Bogor", "Kota Jakarta Timur", "Kota Bekasi",
-    "Kab. Tangerang", "Kota Depok", "Kota Medan", "Kota Semarang", "Kab. Sleman", "Kota Makassar",
-    "Kota Denpasar", "Kab. Bandung", "Kota Palembang", "Kota Malang", "Kota Bogor", "Kota Balikpapan",
+    "Kota Jakarta Selatan", "Kota Bandung", "Kota Surabaya", "Kab. Bogor", "Kota Jakarta Timur",
+    "Kota Bekasi", "Kab. Tangerang", "Kota Depok", "Kota Medan", "Kota Semarang", "Kab. Sleman",
+    "Kota Makassar", "Kota Denpasar", "Kab. Bandung", "Kota Palembang", "Kota Malang", "Kota Bogor",
+    "Kota Balikpapan",
 )  # fmt: skip
 _PRICES = {
     "Kopi Gayo 250g": 49_000, "Kemeja Batik": 160_000, "Sambal Roa 150g": 35_000, "Kaos Polos": 65_000,
@@ -61,7 +62,7 @@ def run_demo(folder: Path | None) -> int:
         raise usage_error(cause, "choose another folder with --home", str(home.root))
     for name in files.keys() - present.keys():
         replace_file(home.inbox / name, files[name])
-    with Worker() as worker:
+    with Crew() as worker:
         status = Command(home, settings, worker).run(None)
         if status == 0:
             worker.call(WRITE_REPORT, home, timeout_s=120)

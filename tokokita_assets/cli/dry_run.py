@@ -13,7 +13,7 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.survey import Survey
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 
 def show_dry_run(
@@ -37,11 +37,11 @@ def show_dry_run(
 
 
 def _catalog_after_reading(home: Home, settings: Settings) -> Catalog:
-    """Only reading a file tells its days, so new files are read into a scratch home that links to the real pieces."""
+    """Only reading a file tells its days, so new files are read into a scratch home."""
     catalog = Catalog.load(home)
-    with Worker() as worker:
+    with Crew() as worker:
         inbox = Inbox(home, settings, worker)
-        listing = inbox.list()
+        listing = inbox.look()
         if not inbox.changed(listing, catalog) and not inbox.needs_upkeep(listing, catalog):
             return catalog
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Execute Dagster runs inside the command, in the same instance that the UI shows."""
 
+import logging
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,7 +20,7 @@ from tokokita_assets.defs.runs import BUILD_DAYS, COMMAND_TAG, READ_INBOX, range
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.lake.home import Home
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 _NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _POLL_S = 0.5
@@ -29,13 +30,13 @@ _POLL_S = 0.5
 class Run:
     days: Sequence[date]
     """None of them means a run that only reads the inbox."""
-    worker: Worker
+    worker: Crew
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     failed_attempts: list[str] = field(default_factory=list)
 
 
 class Launcher:
-    def __init__(self, home: Home, settings: Settings, worker: Worker) -> None:
+    def __init__(self, home: Home, settings: Settings, worker: Crew) -> None:
         warnings.simplefilter(
             "ignore"
         )  # Dagster's notes on its own beta features are not the user's concern.
@@ -44,7 +45,7 @@ class Launcher:
         self._build_days = self._job(BUILD_DAYS, worker)
         self.on_day_done: Callable[[str, str], None] = lambda stage, day: None
 
-    def _job(self, name: str, worker: Worker) -> dg.JobDefinition:
+    def _job(self, name: str, worker: Crew) -> dg.JobDefinition:
         return build_definitions(self.home, self.settings, worker).resolve_job_def(name)
 
     def supervise(self) -> None:
@@ -52,7 +53,7 @@ class Launcher:
 
     def execute(self, groups: Sequence[Sequence[date]], command: str, *, force: bool) -> None:
         """One run for each group of days, side by side. Ctrl-C, or Terminate in the UI, cancels them."""
-        runs = [Run(days, Worker() if index else self.worker) for index, days in enumerate(groups)]
+        runs = [Run(days, Crew() if index else self.worker) for index, days in enumerate(groups)]
         futures = [self._start(run, command, force) for run in runs]
         try:
             while wait(futures, _POLL_S).not_done:
@@ -86,7 +87,7 @@ class Launcher:
     def _hear(self, run: Run, entry: dg.EventLogEntry) -> None:
         event = entry.dagster_event
         if event is None:
-            if entry.level >= 40:
+            if entry.level == logging.ERROR:
                 run.failed_attempts.append(entry.user_message)
         elif event.is_step_materialization:
             self.on_day_done(event.step_key or "", event.partition or "")

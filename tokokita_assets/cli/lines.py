@@ -110,5 +110,6 @@ class DayPrinter:
         if "previous_revenue" in result:
             earlier = Decimal(result["previous_revenue"])
             change = money(revenue - earlier, currency, signed=True)
-            line += f"\n[{day}] restated: revenue {money(earlier, currency)} -> {money(revenue, currency)} ({change})"
+            line += f"\n[{day}] restated: revenue {money(earlier, currency)} -> "
+            line += f"{money(revenue, currency)} ({change})"
         return line

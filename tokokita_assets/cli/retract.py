@@ -14,14 +14,14 @@ from tokokita_assets.lake.records import DayRecord, recorded_days
 from tokokita_assets.lake.stage import RAW
 from tokokita_assets.lake.survey import Survey
 from tokokita_assets.phrases import counted
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 
 def retract_file(folder: Path | None, file: str) -> int:
     home, settings = open_home(folder)
-    with Worker() as worker:
+    with Crew() as worker:
         inbox = Inbox(home, settings, worker)
-        listing = inbox.list()
+        listing = inbox.look()
         before = Plan(home, settings, inbox.read(listing))
         built = {day: DayRecord.load(home, day).builds.get(RAW.name) for day in recorded_days(home)}
         sources = {day: build.facts.deliveries for day, build in built.items() if build}
@@ -35,9 +35,8 @@ def retract_file(folder: Path | None, file: str) -> int:
 
         delivery = before.catalog.deliveries.get(name)
         parts = delivery.parts if delivery else []
-        say(
-            f"retracted {name}: {counted(sum(piece.rows for part in parts for piece in part.pieces.values()), 'row')}"
-        )
+        rows = sum(piece.rows for part in parts for piece in part.pieces.values())
+        say(f"retracted {name}: {counted(rows, 'row')}")
         after = Survey.load(home)
         contents = {part.content for part in parts if part.pieces}
         for copy in (part.name for part in after.plan.catalog.parts() if part.content in contents):

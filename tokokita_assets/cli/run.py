@@ -23,7 +23,7 @@ from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.survey import Survey
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 if TYPE_CHECKING:
     from tokokita_assets.cli.launcher import Launcher
@@ -43,13 +43,13 @@ def run_days(
     days = requested_days(settings, first, last)
     if dry_run:
         return show_dry_run(home, settings, days, force=force, as_json=as_json)
-    with Worker() as worker:
+    with Crew() as worker:
         return Command(home, settings, worker, force=force, as_json=as_json).run(days)
 
 
 class Command:
     def __init__(
-        self, home: Home, settings: Settings, worker: Worker, *, force: bool = False, as_json: bool = False
+        self, home: Home, settings: Settings, worker: Crew, *, force: bool = False, as_json: bool = False
     ) -> None:
         self.home, self.settings, self.worker = home, settings, worker
         self.force, self.as_json = force, as_json
@@ -123,7 +123,7 @@ class Command:
 
     def _read_inbox(self) -> Survey:
         inbox = Inbox(self.home, self.settings, self.worker)
-        listing, survey = inbox.list(), Survey.load(self.home)
+        listing, survey = inbox.look(), Survey.load(self.home)
         catalog = survey.plan.catalog
         if not inbox.changed(listing, catalog) and not inbox.needs_upkeep(listing, catalog):
             return survey

@@ -18,7 +18,7 @@ from tokokita_assets.intake.listing import named_day
 from tokokita_assets.lake.stage import CLEAN, STAGES
 from tokokita_assets.lake.survey import DayState, Survey
 from tokokita_assets.phrases import counted, day_list, money, plain_amount
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 _RECENT_BUILDS = 30
 _DAYS_IN_FULL = 31
@@ -34,11 +34,11 @@ def show_status(folder: Path | None, *, as_json: bool) -> None:
 
 def _gather(survey: Survey) -> dict[str, Any]:
     plan = survey.plan
-    with Worker() as worker:
+    with Crew() as worker:
         inbox = Inbox(
             plan.home, plan.settings, worker, min(plan.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S)
         )
-        listing = inbox.list()
+        listing = inbox.look()
     new_files = [entry.name for entry in inbox.changed(listing, plan.catalog)]
     changing = {named_day(name) for name in new_files}
     for delivery in filter(None, map(plan.catalog.deliveries.get, new_files)):
@@ -120,7 +120,8 @@ def _lines(survey: Survey, status: dict[str, Any]) -> Iterator[str]:
     for fine, group in groupby(older, key=lambda day: day["state"] == "up to date"):
         days = list(group)
         if fine:
-            yield f"{day_list(date.fromisoformat(day['day']) for day in days)}  up to date ({counted(len(days), 'day')})"
+            span = day_list(date.fromisoformat(day["day"]) for day in days)
+            yield f"{span}  up to date ({counted(len(days), 'day')})"
         else:
             yield from (_day_line(survey, day) for day in days)
     yield from (_day_line(survey, day) for day in recent)

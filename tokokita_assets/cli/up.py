@@ -44,9 +44,7 @@ def serve(folder: Path | None, port: int, definitions: Path | None) -> int:
         url = f"http://{_HOST}:{port}"
         replace_file(ui_url_file(home), url.encode())
         if not settings.alerts.targets:
-            say(
-                "No alert target is set, so nobody will be notified of a failure. See [alerts] in docs/alerts.md."
-            )
+            say("No alert target is set, so nobody will be notified of a failure. See docs/alerts.md.")
         with open_instance(home, settings) as instance:
             command = [
                 sys.executable,

@@ -1,5 +1,7 @@
 """The pipeline: raw, clean and gold, by day."""
 
+from typing import Any
+
 import dagster as dg
 
 from tokokita_assets.defs.catalogue import described
@@ -11,40 +13,34 @@ from tokokita_assets.settings import Settings
 
 def daily_assets(settings: Settings) -> list[dg.AssetsDefinition]:
     raw, clean, gold = (settings.policy.of(stage) for stage in ("raw", "clean", "gold"))
-    days, ranges = daily_partitions(settings), backfill_policy(settings)
+    daily: dict[str, Any] = {
+        "partitions_def": daily_partitions(settings),
+        "backfill_policy": backfill_policy(settings),
+    }
 
-    @dg.asset(partitions_def=days, backfill_policy=ranges, retry_policy=retry_policy(raw), **described(RAW))
+    @dg.asset(retry_policy=retry_policy(raw), **daily | described(RAW))
     def raw_orders(context: dg.AssetExecutionContext) -> Events:
-        """Every delivered row of the day, as text, with its source, file and row number. No buyer details."""
+        """Every delivered row, as text, with its source, file and row number. No buyer details."""
         yield from run_stage(context, RAW, timeout_s=raw.timeout_s)
 
-    @dg.asset(
-        deps=[raw_orders], partitions_def=days, backfill_policy=ranges, retry_policy=retry_policy(clean),
-        **described(CLEAN),
-    )  # fmt: skip
+    @dg.asset(deps=[raw_orders], retry_policy=retry_policy(clean), **daily | described(CLEAN))
     def clean_orders(context: dg.AssetExecutionContext) -> Events:
         """The valid lines, typed, and beside them every other row with the reason that it is set aside."""
         yield from run_stage(context, CLEAN, timeout_s=clean.timeout_s)
 
-    summary = {
-        "deps": [clean_orders],
-        "partitions_def": days,
-        "backfill_policy": ranges,
-        "retry_policy": retry_policy(gold),
-        "freshness_policy": gold_freshness(settings),
-    }
+    summary: dict[str, Any] = daily | {"deps": [clean_orders], "freshness_policy": gold_freshness(settings)}
 
-    @dg.asset(**summary | described(GOLD))
+    @dg.asset(retry_policy=retry_policy(gold), **summary | described(GOLD))
     def gold_daily_summary(context: dg.AssetExecutionContext) -> Events:
         """Orders and revenue for each city."""
         yield from run_stage(context, GOLD, timeout_s=gold.timeout_s)
 
-    @dg.asset(**summary | described(BY_SOURCE))
+    @dg.asset(retry_policy=retry_policy(gold), **summary | described(BY_SOURCE))
     def gold_daily_by_source(context: dg.AssetExecutionContext) -> Events:
         """Orders and revenue for each source."""
         yield from run_stage(context, BY_SOURCE, timeout_s=gold.timeout_s)
 
-    @dg.asset(**summary | described(BY_PRODUCT))
+    @dg.asset(retry_policy=retry_policy(gold), **summary | described(BY_PRODUCT))
     def gold_daily_by_product(context: dg.AssetExecutionContext) -> Events:
         """Orders, units and revenue for each product."""
         yield from run_stage(context, BY_PRODUCT, timeout_s=gold.timeout_s)

@@ -1,4 +1,4 @@
-"""The sensor that builds every day that is missing or out of date. It lists files, and leaves parsing to runs."""
+"""The catch-up sensor. It lists files, and leaves parsing to runs."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ def catch_up_sensor(home: Home, build_days: Any, read_inbox: dg.JobDefinition) -
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def catch_up(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Build the days that are missing or out of date: late and corrected files, and nights that were missed."""
+        """Build the days that are missing or out of date: late files, corrections, missed nights."""
         try:
             requests = list(_requests(context.instance, home))
         except PipelineError as error:

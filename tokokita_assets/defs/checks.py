@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from typing import Any
 
 import dagster as dg
 
 from tokokita_assets.days import days_between
-from tokokita_assets.defs.runs import run_range
+from tokokita_assets.defs.runs import AUDIT_STEP, run_range
 from tokokita_assets.lake.audits import findings_table, too_many_rejected, unreconciled, unusual_revenue
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES
@@ -21,7 +22,7 @@ _AUDITS = {
     dg.AssetCheckKey(dg.AssetKey(GOLD.name), "revenue_is_usual"): (unusual_revenue, _WARN),
 }
 _DESCRIPTIONS = {
-    "rows_and_rupiah_reconcile": "Each source's raw rows and rupiah add up by class, and gold holds the valid ones.",
+    "rows_and_rupiah_reconcile": "Rows and rupiah add up by class, and gold holds the valid ones.",
     "rejected_share": "No more than max_rejected_share of a day's rows are rejected.",
     "revenue_is_usual": "Revenue is between half and twice the median of that weekday's last eight weeks.",
 }
@@ -40,14 +41,14 @@ def daily_checks(home: Home) -> list[dg.AssetChecksDefinition]:
         for key, (audit, _) in _AUDITS.items()
     ]
 
-    @dg.multi_asset_check(specs=specs, can_subset=True)
+    @dg.multi_asset_check(name=AUDIT_STEP, specs=specs, can_subset=True)
     def audit_days(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         survey = Survey.load(home)
         days = _days_to_audit(survey, run_range(context.run))
         for key in sorted(context.selected_asset_check_keys):
             audit, severity = _AUDITS[key]
             findings = audit(survey, days)
-            details = {
+            details: dict[str, Any] = {
                 "failing_days": day_list(findings),
                 "findings": dg.MetadataValue.md(findings_table(findings)),
             }

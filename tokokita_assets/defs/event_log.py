@@ -6,28 +6,66 @@ backfill more than all its data work. The files are the same, so either class op
 
 import os
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy
+from dagster import DagsterEventType, EventLogEntry
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationPlanned
 from dagster._core.event_api import EventHandlerFn
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME, SqliteEventLogStorage
+from dagster._record import replace
 from dagster._serdes import ConfigurableClassData
 from sqlalchemy.engine import Connection
 from sqlalchemy.pool import NullPool
 
+from tokokita_assets.defs.runs import AUDIT_STEP
+
 _MOST_OPEN = 8
 _BUSY_TIMEOUT_S = 60
+
+# A run has one of each for every asset and day.
+_DAILY_EVENTS = (DagsterEventType.ASSET_MATERIALIZATION_PLANNED, DagsterEventType.ASSET_MATERIALIZATION)
+_RECORD = '{"__class__": "EventLogRecord", "event_log_entry": %s, "storage_id": %d}'
+_INSERT_EVENT = """
+    INSERT INTO event_logs (run_id, event, dagster_event_type, timestamp, step_key, asset_key, partition)
+    VALUES (:run_id, :event, :dagster_event_type, :timestamp, :step_key, :asset_key, :partition)"""
+_INSERT_TAG = """
+    INSERT INTO asset_event_tags (event_id, asset_key, key, value, event_timestamp) VALUES (?, ?, ?, ?, ?)"""
+_UPSERT_ASSET = """
+    INSERT INTO asset_keys (asset_key, last_materialization, last_run_id, last_materialization_timestamp)
+    VALUES (?, ?, ?, ?)
+    ON CONFLICT (asset_key) DO UPDATE SET
+        last_materialization = coalesce(excluded.last_materialization, last_materialization),
+        last_run_id = excluded.last_run_id,
+        last_materialization_timestamp = excluded.last_materialization_timestamp"""
+
+
+def _kind(event: EventLogEntry) -> tuple[str, DagsterEventType | None, str | None]:
+    asset = event.dagster_event.asset_key if event.dagster_event else None
+    return event.run_id, event.dagster_event_type, asset.to_string() if asset else None
+
+
+def _without_stray_days(entry: EventLogEntry) -> EventLogEntry:
+    """Dagster plans even an unpartitioned check once for each day, and those rows never get a result."""
+    event = entry.dagster_event
+    if (
+        event
+        and event.step_key == AUDIT_STEP
+        and isinstance(event.event_specific_data, AssetCheckEvaluationPlanned)
+    ):
+        planned = replace(event.event_specific_data, partitions_subset=None)
+        return entry._replace(dagster_event=event._replace(event_specific_data=planned))
+    return entry
 
 
 class OpenSqliteEventLog(SqliteEventLogStorage):
     def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
         self._open: OrderedDict[tuple[int, str], Connection] = OrderedDict()
-        self._tables: set[str] = set()
-        self._has_index_columns = False
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -60,17 +98,40 @@ class OpenSqliteEventLog(SqliteEventLogStorage):
             self._initialized_dbs.add(shard)
         return engine.connect()
 
-    # Dagster asks these two for every asset event. A table or a column, once there, stays.
-    def has_table(self, table_name: str) -> bool:
-        if table_name not in self._tables and super().has_table(table_name):
-            self._tables.add(table_name)
-        return table_name in self._tables
+    def store_event(self, event: EventLogEntry) -> None:
+        self.store_event_batch([event])
 
-    def _has_asset_key_index_cols_on_connection(self, conn: Connection) -> bool:
-        self._has_index_columns = self._has_index_columns or super()._has_asset_key_index_cols_on_connection(
-            conn
-        )
-        return self._has_index_columns
+    def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
+        for (run_id, kind, asset), alike in groupby(events, key=_kind):
+            if asset and kind in _DAILY_EVENTS and self._has_current_schema:
+                self._store_daily_events(run_id, asset, list(alike))
+            else:
+                for event in alike:
+                    super().store_event(_without_stray_days(event))
+
+    def _store_daily_events(self, run_id: str, asset: str, events: list[EventLogEntry]) -> None:
+        """The rows that Dagster would write, with each event serialized once and no SQL compiled."""
+        rows = [self._event_to_row(event) for event in events]
+        for row in rows:
+            row["timestamp"] = row["timestamp"].isoformat(" ", "microseconds")
+        with self._cursor(run_id) as cursor:
+            cursor.executemany(_INSERT_EVENT, rows)
+        with self._cursor(INDEX_SHARD_NAME) as cursor:
+            for event, row in zip(events, rows, strict=True):
+                event_id = cursor.execute(_INSERT_EVENT, row).lastrowid
+                tags = self._tags_for_asset_event(event).items()
+                cursor.executemany(_INSERT_TAG, [(event_id, asset, *tag, row["timestamp"]) for tag in tags])
+            record = _RECORD % (row["event"], event_id) if events[-1].asset_materialization else None
+            cursor.execute(_UPSERT_ASSET, (asset, record, run_id, row["timestamp"]))
+
+    @contextmanager
+    def _cursor(self, shard: str) -> Iterator[Any]:
+        with self._connect(shard) as connection, closing(connection.connection.cursor()) as cursor:
+            yield cursor
+
+    @cached_property
+    def _has_current_schema(self) -> bool:
+        return self.has_table("asset_event_tags") and self.has_asset_key_index_cols()
 
     # The stock watcher waits for the database file to change, which it now seldom does.
     @cached_property

@@ -29,6 +29,8 @@ def prepare_instance(home: Home, settings: Settings) -> Path:
         # By way of the environment, since the UI shows the instance's configuration.
         os.environ[POSTGRES_VARIABLE] = cluster.postgres_url.get_secret_value()
         os.environ[REDIS_VARIABLE] = cluster.redis_url.get_secret_value()
+    else:  # Lets a run's planned events, one for each asset and day, be stored together.
+        os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")
     path = folder / "dagster.yaml"
     text = _HEADING + yaml.safe_dump(_configuration(folder, settings.cluster))
     with lock(home, "instance"):

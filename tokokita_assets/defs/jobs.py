@@ -47,7 +47,7 @@ def read_inbox_job(settings: Settings) -> dg.JobDefinition:
             inbox = Inbox(plan.home, plan.settings, pipeline.worker, policy.timeout_s)
             # A stuck file that is named for a day is retried by that day's run.
             catalog = inbox.read(
-                inbox.list(), insist=lambda day: not plan.is_due(day), quiet_s=quiet_seconds(context.run)
+                inbox.look(), insist=lambda day: not plan.is_due(day), quiet_s=quiet_seconds(context.run)
             )
         unread = Plan(plan.home, plan.settings, catalog).unread_without_day()
         for problem in unread.values():

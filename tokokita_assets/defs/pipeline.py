@@ -14,7 +14,7 @@ import dagster as dg
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claim
-from tokokita_assets.timeouts import Abandoned, Worker
+from tokokita_assets.timeouts import Abandoned, Crew
 
 PIPELINE = "pipeline"
 
@@ -22,7 +22,7 @@ PIPELINE = "pipeline"
 @dataclass
 class Pipeline:
     home: Home
-    worker: Worker
+    worker: Crew
     force: bool
     decided: dict[str, dict[date, Fault | None]] = field(default_factory=lambda: defaultdict(dict))
     """By stage, the days that a retry need not touch: done, or failed for good."""
@@ -32,14 +32,14 @@ def force_config(force: bool) -> dict[str, object]:
     return {"resources": {PIPELINE: {"config": {"force": force}}}}
 
 
-def pipeline_resource(home: Home, warm_worker: Worker | None) -> dg.ResourceDefinition:
+def pipeline_resource(home: Home, warm_worker: Crew | None) -> dg.ResourceDefinition:
     force = dg.Field(bool, default_value=False, description="Rebuild days even if they are up to date.")
 
     @dg.resource(
         config_schema={"force": force}, description="The home folder, and the worker that builds in it."
     )
     def pipeline(context: dg.InitResourceContext) -> Iterator[Pipeline]:
-        worker = nullcontext(warm_worker) if warm_worker else Worker()
+        worker = nullcontext(warm_worker) if warm_worker else Crew()
         with (
             claim(home, context.run.run_id if context.run else None),
             worker as running,

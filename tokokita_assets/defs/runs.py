@@ -12,6 +12,7 @@ from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.stage import STAGES
 
 BUILD_DAYS, READ_INBOX = "build_days", "read_inbox"
+AUDIT_STEP = "audit_days"
 OUR_ASSETS = frozenset(dg.AssetKey(name) for name in STAGES)
 
 _ONE_DAY, _FIRST, _LAST = (

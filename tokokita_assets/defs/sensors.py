@@ -20,7 +20,7 @@ from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.survey import Survey
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 TICK_S = 10
 # Dagster gives a tick 60 s.
@@ -31,11 +31,11 @@ _ON = dg.DefaultSensorStatus.RUNNING
 
 
 def list_inbox(plan: Plan) -> tuple[Inbox, Listing]:
-    with Worker() as worker:
+    with Crew() as worker:
         inbox = Inbox(
             plan.home, plan.settings, worker, min(plan.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S)
         )
-        return inbox, inbox.list()
+        return inbox, inbox.look()
 
 
 def look_for_trouble(instance: dg.DagsterInstance, home: Home, *, watch_deadline: bool = False) -> Survey:
@@ -107,7 +107,7 @@ def report_sensor(home: Home) -> dg.SensorDefinition:
         runs = unfinished_runs(context.instance)
         if len(days_in_flight(context.instance, home, runs)) > 1 or not is_report_stale(home):
             return dg.SkipReason("The report is current, or waits for a backfill to end.")
-        with Worker() as worker:
+        with Crew() as worker:
             worker.call(WRITE_REPORT, home, timeout_s=_REPORT_LIMIT_S)
         return dg.SkipReason("Wrote report.html.")
 

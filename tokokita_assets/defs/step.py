@@ -101,9 +101,16 @@ def _record_failure(
     plan = attempt.plan
     inputs = plan.day_inputs(day)
     earlier = Failure.load(plan.home, day)
-    if attempt.stage.upstream and earlier and earlier.kind == "failed" and earlier.inputs == inputs:
-        if earlier.stage != attempt.stage.name and (fault.code == BEHIND or fault.code == earlier.fault.code):
-            return  # The earlier stage's own failure says more.
+    follows_from_earlier = (
+        earlier and earlier.stage != attempt.stage.name and fault.code in (BEHIND, earlier.fault.code)
+    )
+    if (
+        attempt.stage.upstream
+        and follows_from_earlier
+        and earlier
+        and (earlier.kind, earlier.inputs) == ("failed", inputs)
+    ):
+        return  # The earlier stage's own failure says more.
     Failure(
         kind="interrupted" if fault.code == BEHIND else "cancelled" if fault.code == WITHDRAWN else "failed",
         stage=attempt.stage.name,

@@ -141,7 +141,7 @@ def _explained(error: Exception, ragged_rows: int) -> PipelineError:
 
 
 def _open_quote(row: int) -> PipelineError:
-    cause = f'row {row} opens a quote (") that is not closed, so the file is cut off or later rows run into that cell'
+    cause = f'row {row} opens a quote (") that is not closed: the file is cut off, or rows ran together'
     return refusal("open_quote", cause, "remove the stray quote, or export the file again")
 
 

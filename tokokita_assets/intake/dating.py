@@ -31,11 +31,13 @@ def refuse_swapped_dates(
     if named_day:
         evidence |= swapped.astype("M8[D]") == np.datetime64(named_day)
     if evidence.any():
+        example = quoted(texts[int(evidence.argmax())].as_py())
         raise refusal(
             "swapped_dates",
-            f"its dates, such as {quoted(texts[int(evidence.argmax())].as_py())}, seem to put the {other} first, "
+            f"its dates, such as {example}, seem to put the {other} first, "
             f"but its layout puts the {expected} first",
-            f'write dates as 2026-11-02, or set time_format = "{other_format}" under [layouts.{layout}] in tokokita.toml',
+            f'write dates as 2026-11-02, or set time_format = "{other_format}" '
+            f"under [layouts.{layout}] in tokokita.toml",
         )
 
 

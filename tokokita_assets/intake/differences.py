@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import Integers, joint_key
+from tokokita_assets.orders.arrays import Integers, joint_key, numbered
 
 
 def differences(ids: pa.ChunkedArray, products: pa.Array, unknown: Mapping[str, pa.ChunkedArray]) -> pa.Array:
@@ -32,4 +32,4 @@ def differences(ids: pa.ChunkedArray, products: pa.Array, unknown: Mapping[str, 
 
 
 def _numbered(texts: pa.Array | pa.ChunkedArray) -> Integers:
-    return pd.factorize(pd.array(pc.utf8_trim_whitespace(texts), dtype="str"))[0]
+    return numbered(pc.utf8_trim_whitespace(texts))

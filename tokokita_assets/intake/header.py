@@ -13,7 +13,7 @@ from tokokita_assets.phrases import quoted
 # Only cells made of these words are ever repeated in a message: in a file with no header, the
 # first row is a buyer's.
 _HINTS: dict[Role, str] = {
-    "order_id": r"(no|nomor|id|kode)(pesanan|order|nota|invoice|faktur|transaksi|struk)|order(id|no|number)|invoice",
+    "order_id": r"(no|nomor|id|kode)(pesanan|order|nota|invoice|faktur|transaksi|struk)|order(id|no|number)",
     "time": r"(waktu|tanggal|tgl)(pesanan|order|transaksi)?(dibuat)?|(order|created?)?(date|time|at)",
     "city": r"kota(kabupaten|tujuan)?|kabupaten(kota)?|(shipping|billing)?city(shipping|billing)?",
     "product": r"(nama)?(produk|barang)|(product|item)(name|category)?",
@@ -130,7 +130,7 @@ def no_layout(rows: Iterable[Sequence[str]], layouts: Mapping[str, Layout]) -> P
 def _guesses(keys: Sequence[str]) -> dict[Role, int]:
     hints = {**_HINTS, "status": r"status(pesanan|order)?|orderstatus"}
     return {
-        role: at  # type: ignore[misc]
+        role: at
         for role, hint in hints.items()
         for at, key in reversed(list(enumerate(keys)))
         if re.fullmatch(hint, key)

@@ -13,12 +13,20 @@ from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts.worker import Function
 
 LOCAL_FOLDER = "inbox/"
 _RULES_ONLY = {"counted", "cancelled"}
+_READER = "tokokita_assets.intake.reader"
+# A second worker takes a second to start, and two large files at once would double the memory.
+_WORTH_A_HELPER, _SMALL_BYTES = 200, 20_000_000
 
 Reading = dict[str, Delivery] | Fault
+
+
+def _reading(name: str, outcome: Reading | Exception) -> Reading:
+    return fault_of(outcome).about(name) if isinstance(outcome, Exception) else outcome
 
 
 @dataclass
@@ -34,9 +42,7 @@ class Listing:
 
 
 class Inbox:
-    def __init__(
-        self, home: Home, settings: Settings, worker: Worker, timeout_s: float | None = None
-    ) -> None:
+    def __init__(self, home: Home, settings: Settings, worker: Crew, timeout_s: float | None = None) -> None:
         self.home, self.settings, self.worker = home, settings, worker
         self.timeout_s = timeout_s or settings.policy.of("raw").timeout_s
         self.reading = fingerprint(
@@ -50,9 +56,11 @@ class Inbox:
             sorted(name for name, source in settings.sources.items() if source.order_ids == "daily"),
         )
 
-    def list(self) -> Listing:
+    def look(self) -> Listing:
         listing = Listing()
-        folders = [(LOCAL_FOLDER, list_folder, (self.home.inbox,))]
+        folders: list[tuple[str, Function, tuple[object, ...]]] = [
+            (LOCAL_FOLDER, list_folder, (self.home.inbox,))
+        ]
         remotes = [
             (f"{name}/", "tokokita_assets.intake.remote:list_remote", (name, source))
             for name, source in self.settings.sources.items()
@@ -145,7 +153,7 @@ class Inbox:
         untried = {entry.name for entry in self.changed(listing, catalog) if own(entry)}
         entries = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
         if entries := [entry for entry in entries if insist(named_day(entry.name)) and is_quiet(entry)]:
-            # Outside the intake lock, since this may take long. The other lock keeps its pieces from the sweep.
+            # This may take long, so it is outside the intake lock. This lock only holds off the sweep.
             with lock(self.home, "pieces", shared=True):
                 readings = self._read(entries, catalog, lambda entry: self.timeout_s, on_read)
                 with lock(self.home, "intake"):
@@ -171,27 +179,21 @@ class Inbox:
         on_read: Callable[[int, int], None],
     ) -> dict[str, Reading]:
         calls = [((entry, catalog.deliveries.get(entry.name)), limit(entry)) for entry in entries]
-        outcomes = self.worker.each(
-            "tokokita_assets.intake.reader:read_entry", (self.home, self.settings, self.reading), calls
-        )
+        leading = self.home, self.settings, self.reading
+        many_small = len(entries) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in entries)
         readings = {}
-        for entry, outcome in zip(entries, outcomes, strict=True):
-            readings[entry.name] = (
-                fault_of(outcome).about(entry.name) if isinstance(outcome, Exception) else outcome
-            )
+        for position, outcome in self.worker.share(
+            f"{_READER}:read_entry", leading, calls, with_helper=many_small
+        ):
+            readings[entries[position].name] = _reading(entries[position].name, outcome)
             on_read(len(readings), len(entries))
         return readings
 
     def _read_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Reading]:
         absentees = self._outdated_absentees(listing, catalog)
         calls = [(item, self.timeout_s) for item in absentees.items()]
-        outcomes = self.worker.each(
-            "tokokita_assets.intake.reader:read_stored", (self.home, self.settings, self.reading), calls
-        )
-        return {
-            name: fault_of(outcome).about(name) if isinstance(outcome, Exception) else outcome
-            for name, outcome in zip(absentees, outcomes, strict=True)
-        }
+        outcomes = self.worker.each(f"{_READER}:read_stored", (self.home, self.settings, self.reading), calls)
+        return {name: _reading(name, outcome) for name, outcome in zip(absentees, outcomes, strict=True)}
 
     def _commit(self, catalog: Catalog, listing: Listing, readings: dict[str, Reading]) -> None:
         for name in self._settled_problems(listing, catalog):

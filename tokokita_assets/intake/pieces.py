@@ -24,7 +24,7 @@ RAW_NAMES = [column.name for column in RAW]
 
 def store_table(home: Home, table: pa.Table) -> str:
     """Pieces are named by content, so writing one never disturbs a reader or another writer."""
-    data = to_parquet(table)
+    data = to_parquet(table, own_dictionaries=True)
     digest = digest_of(data)
     replace_file(home.piece(digest), data, locked=False)
     return digest
@@ -51,9 +51,7 @@ def with_rows(home: Home, part: Part, table: pa.Table, times: Times) -> Part:
         return day, Piece(digest=store_table(home, rows), rows=rows.num_rows)
 
     pieces = dict(in_parallel(store, zip(starts, [*starts[1:], len(days)], strict=True)))
-    span = pc.min_max(ids).as_py()
-    if span["min"] == "":
-        span = pc.min_max(pc.if_else(pc.equal(ids, ""), None, ids)).as_py()
+    span = pc.min_max(ids.filter(pc.not_equal(ids, ""))).as_py()
     id_range = (span["min"], span["max"]) if span["min"] else None
     return part.model_copy(update={"pieces": pieces, "id_range": id_range})
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -31,6 +32,7 @@ def read_entry(
     home: Home, settings: Settings, reading: str, entry: Entry, previous: Delivery | None
 ) -> dict[str, Delivery] | Fault:
     """The deliveries to record, by name: the file's own, and any days that it has rolled past."""
+    started = time.monotonic()
     try:
         limits.check_bytes(entry.size, limits.FILE_BYTES, "is")
         make_folder(home.intake)
@@ -44,7 +46,12 @@ def read_entry(
                 for member in members(entry.name, file, home.intake)
                 for part in _parts(home, settings, entry, member, digest if member.file is file else None)
             ]
-        deliveries = {entry.name: Delivery(stamp=entry.stamp, digest=digest, reading=reading, parts=parts)}
+        seconds = time.monotonic() - started
+        deliveries = {
+            entry.name: Delivery(
+                stamp=entry.stamp, digest=digest, reading=reading, parts=parts, seconds=seconds
+            )
+        }
         for old in previous.parts if previous and previous.digest not in ("", digest) else []:
             if days := _days_rolled_past(home, settings, old, parts):
                 name = f"{old.name} ({day_list([days[0], days[-1]]).replace(', ', ' to ')})"
@@ -58,7 +65,7 @@ def read_entry(
 def read_stored(
     home: Home, settings: Settings, reading: str, name: str, stored: Delivery
 ) -> dict[str, Delivery] | Fault:
-    """Date the rows of a file that has left the inbox again, since the time zone or its layout may have changed."""
+    """Date a removed file's rows again, since the time zone or its layout may have changed."""
     try:
         parts = [_split_again(home, settings, part, sorted(part.pieces)) for part in stored.parts]
     except Exception as error:

@@ -19,9 +19,9 @@ from tokokita_assets.phrases import counted
 from tokokita_assets.settings import Settings
 
 _RAW_COLUMN: dict[Role, str] = {
-    "time": "waktu_pesanan", "city": "kota", "product": "produk", "variation": "variasi", "quantity": "jumlah",
-    "unit_price": "harga", "line_total": "harga", "discount": "diskon", "status": "status",
-    "cancelled_at": "waktu_batal",
+    "time": "waktu_pesanan", "city": "kota", "product": "produk", "variation": "variasi",
+    "quantity": "jumlah", "unit_price": "harga", "line_total": "harga", "discount": "diskon",
+    "status": "status", "cancelled_at": "waktu_batal",
 }  # fmt: skip
 
 

@@ -16,7 +16,7 @@ from tokokita_assets.phrases import quoted
 
 _TOTAL = r"^\W*(grand ?total|sub ?total|total|jumlah)\b[^-_/\d]*$"
 # Besides white space, the marks that keep a spreadsheet from taking an id for a number.
-_AROUND_IDS = " \t\r\n\u00a0\u200b\ufeff'\"="
+_AROUND_IDS = " \t\r\n'\"="
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
 
 
@@ -57,7 +57,8 @@ def decoration_rows(table: TextTable, timeless: Mask) -> Integers:
     totals = (no_order & np.any(list(labelled.values()), axis=0)) | np.all(words, axis=0)
     first = table.row_numbers[positions] == header.row + 2
     description = first & digitless[0] & header.layout.description_row
-    return positions[empty | totals | description | _repeated_headers(table, cells, positions)]
+    decoration: Mask = empty | totals | description | _repeated_headers(table, cells, positions)
+    return positions[decoration]
 
 
 def _repeated_headers(table: TextTable, cells: dict[int, pa.Array], positions: Integers) -> Mask:
@@ -70,7 +71,8 @@ def _repeated_headers(table: TextTable, cells: dict[int, pa.Array], positions: I
         named += np.isin(keys, [name for name in names if name])[column.indices.to_numpy()]
         in_place &= (keys == names[at])[column.indices.to_numpy()]
     if (shuffled := (named >= 3) & ~in_place).any():
-        cause = f"row {table.row_numbers[positions[shuffled][0]]} is a second header with its columns in another order"
+        row = table.row_numbers[positions[shuffled][0]]
+        cause = f"row {row} is a second header with its columns in another order"
         raise refusal("second_header", cause, "save each table as a file of its own")
     return in_place
 
@@ -80,7 +82,10 @@ def _matches(values: pa.Array, pattern: str) -> Mask:
 
 
 def tidy_ids(ids: pa.ChunkedArray, row_numbers: Integers) -> pa.ChunkedArray:
-    ids = pc.utf8_trim(ids, _AROUND_IDS)
+    is_ascii = pc.all(pc.string_is_ascii(ids)).as_py()  # Then trimming is ten times as fast.
+    ids = (
+        pc.ascii_trim(ids, _AROUND_IDS) if is_ascii else pc.utf8_trim(ids, _AROUND_IDS + "\u00a0\u200b\ufeff")
+    )
     if not pc.any(pc.and_(pc.greater_equal(ids, "0"), pc.less(ids, ":"))).as_py():
         return ids  # None starts with a digit.
     spoiled = pc.match_substring_regex(ids, _SCIENTIFIC)
@@ -93,8 +98,8 @@ def tidy_ids(ids: pa.ChunkedArray, row_numbers: Integers) -> pa.ChunkedArray:
     position = pc.index(spoiled, True).as_py()
     raise refusal(
         "mangled_id",
-        f"row {row_numbers[position]} has the order id {quoted(ids[position].as_py())}: a spreadsheet took it "
-        "for a number and dropped its last digits, so different orders would merge",
+        f"row {row_numbers[position]} has the order id {quoted(ids[position].as_py())}: "
+        "a spreadsheet took it for a number and dropped its last digits, so different orders would merge",
         "download the export again, and put it in the inbox without opening and saving it",
     )
 

@@ -30,7 +30,7 @@ class Member(NamedTuple):
 
 def digest_of_file(file: IO[bytes]) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[call-overload, no-any-return]
 
 
 def members(name: str, file: IO[bytes], scratch: Path, *, nested: bool = False) -> Iterator[Member]:

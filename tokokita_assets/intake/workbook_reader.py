@@ -20,7 +20,6 @@ from tokokita_assets.phrases import quoted
 _EXACT_DIGITS = 15
 _SERIAL_ZERO = datetime(1899, 12, 30)
 _SERIALS = (36_526, 73_050)  # The years 2000 to 2099.
-_MONEY = ("unit_price", "line_total")
 
 
 def read_workbook(file: IO[bytes], layouts: Mapping[str, Layout], currency: str) -> Iterator[TextTable]:
@@ -62,15 +61,12 @@ def _table(rows: Iterator[Sequence[Any]], header: Header, currency: str, sheet: 
     wanted = header.wanted
     cells = list(zip(*map(itemgetter(*wanted), rows), strict=True)) or [()] * len(wanted)
     times = {header.positions["time"], *header.later_times}
-    numbers = {header.positions.get(role) for role in (*_MONEY, "quantity", "discount")}
+    prices = {header.positions.get("unit_price"), header.positions.get("line_total")}
+    numbers = prices | {header.positions.get("quantity"), header.positions.get("discount")}
     columns = {}
     for position, column in zip(wanted, cells, strict=True):
         distinct = {cell for cell in column if not isinstance(cell, str)}
-        if (
-            currency == "Rp"
-            and header.layout.decimal == ","
-            and position in map(header.positions.get, _MONEY)
-        ):
+        if currency == "Rp" and header.layout.decimal == "," and position in prices:
             _refuse_lost_thousands(distinct, header.cells[position])
         mark = (header.layout.decimal or ".") if position in numbers else "."
         texts = {cell: _as_text(cell, mark, is_time=position in times) for cell in distinct}

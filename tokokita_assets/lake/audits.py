@@ -57,9 +57,8 @@ def unusual_revenue(survey: Survey, days: Iterable[date]) -> dict[date, str]:
         if gold and len(history) >= _FEWEST_WEEKS:
             usual = median(history)
             if not usual / _FAR <= gold.revenue <= usual * _FAR:
-                found[day] = (
-                    f"{money(gold.revenue, currency)}; a {day:%A} is usually {money(Decimal(round(usual)), currency)}"
-                )
+                figures = (money(amount, currency) for amount in (gold.revenue, Decimal(round(usual))))
+                found[day] = f"; a {day:%A} is usually ".join(figures)
     return found
 
 

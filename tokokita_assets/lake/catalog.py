@@ -40,6 +40,7 @@ class Delivery(BaseModel):
     reading: str = ""
     """A fingerprint of the settings that it was read under."""
     parts: list[Part] = Field(default_factory=list)
+    seconds: float = 0
     retracted: bool = False
 
 

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -20,31 +21,31 @@ class Home:
     def load_settings(self) -> Settings:
         return load_settings(self.settings_file)
 
-    @property
+    @cached_property
     def settings_file(self) -> Path:
         return self.root / "tokokita.toml"
 
-    @property
+    @cached_property
     def inbox(self) -> Path:
         return self.root / "inbox"
 
-    @property
+    @cached_property
     def intake(self) -> Path:
         return self.root / "intake"
 
-    @property
+    @cached_property
     def catalog_file(self) -> Path:
         return self.intake / "catalog.json"
 
-    @property
+    @cached_property
     def state(self) -> Path:
         return self.root / "state"
 
-    @property
+    @cached_property
     def dagster(self) -> Path:
         return self.root / "dagster"
 
-    @property
+    @cached_property
     def report_file(self) -> Path:
         return self.root / "report.html"
 

@@ -14,8 +14,10 @@ LARGE_DAY_ROWS = 100_000
 _MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan"}
 
 
-def to_parquet(table: pa.Table) -> bytes:
-    columns = [_for_storage(column) for column in table.columns]
+def to_parquet(table: pa.Table, *, own_dictionaries: bool = False) -> bytes:
+    """Set `own_dictionaries` if the same rows always come with the same dictionaries."""
+    keep = own_dictionaries or table.num_rows >= LARGE_DAY_ROWS
+    columns = [_for_storage(column, keep) for column in table.columns]
     table = pa.Table.from_arrays(columns, table.column_names)
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
@@ -23,6 +25,7 @@ def to_parquet(table: pa.Table) -> bytes:
         table.schema,
         use_dictionary=[name for name in table.column_names if name not in _MOSTLY_DISTINCT],
         write_statistics=False,
+        write_batch_size=16_384,
         write_page_checksum=True,
         store_decimal_as_integer=True,
         store_schema=False,  # So that every day reads back with the same plain types.
@@ -33,12 +36,10 @@ def to_parquet(table: pa.Table) -> bytes:
     return data
 
 
-def _for_storage(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _for_storage(column: pa.ChunkedArray, keep_dictionary: bool) -> pa.ChunkedArray:
     if not pa.types.is_dictionary(column.type):
         return column
-    if len(column) >= LARGE_DAY_ROWS and all(
-        len(chunk.dictionary) * 4 < len(chunk) for chunk in column.chunks
-    ):
+    if keep_dictionary and all(len(chunk.dictionary) * 4 < len(chunk) for chunk in column.chunks):
         return column
     return column.cast(column.type.value_type)
 

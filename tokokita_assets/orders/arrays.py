@@ -1,11 +1,12 @@
 """Small array tools that let a rule look at each distinct value once."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
@@ -13,7 +14,7 @@ Integers = NDArray[np.signedinteger[Any]]
 
 
 def codes(column: "pd.Series[Any]") -> Integers:
-    return column.array.codes  # type: ignore[attr-defined, no-any-return]
+    return column.array.codes  # type: ignore[no-any-return]
 
 
 def distinct(column: "pd.Series[Any]") -> pa.Array:
@@ -28,7 +29,11 @@ def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
     if len(merged.dictionary) < len(values):
         row_codes = merged.indices.to_numpy()[row_codes]
     categories = pd.Index(pd.array(merged.dictionary, dtype="str"))
-    return pd.Categorical.from_codes(row_codes, dtype=pd.CategoricalDtype(categories), validate=False)
+    return from_codes(row_codes, pd.CategoricalDtype(categories))
+
+
+def from_codes(row_codes: Integers, dtype: Any) -> pd.Categorical:
+    return cast(pd.Categorical, pd.Categorical.from_codes(row_codes, dtype=dtype, validate=False))
 
 
 def relabel(column: "pd.Series[Any]", change: Callable[[pa.Array], pa.Array]) -> pd.Categorical:
@@ -37,6 +42,13 @@ def relabel(column: "pd.Series[Any]", change: Callable[[pa.Array], pa.Array]) ->
 
 def is_blank(column: "pd.Series[Any]") -> Mask:
     return np.asarray(column.cat.categories == "")[codes(column)]
+
+
+def numbered(texts: pa.Array | pa.ChunkedArray) -> Integers:
+    """Number the distinct texts by first appearance."""
+    encoded = pc.dictionary_encode(texts)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    return np.concatenate([np.zeros(0, np.int32), *(chunk.indices.to_numpy() for chunk in chunks)])
 
 
 def joint_key(*parts: Integers) -> Integers:

@@ -17,6 +17,7 @@ from tokokita_assets.orders.arrays import (
     group_max,
     is_blank,
     joint_key,
+    numbered,
     relabel,
     subdivide,
 )
@@ -26,7 +27,8 @@ from tokokita_assets.orders.money import MISSING, NEGATIVE, UNREADABLE
 from tokokita_assets.orders.reasons import OFFENDING_COLUMN, Reason
 from tokokita_assets.orders.schema import CLASSES, UNKNOWN
 from tokokita_assets.orders.supersede import superseded_rows
-from tokokita_assets.orders.values import NO_SALE, UNKNOWN_STATUS, Values, read_values
+from tokokita_assets.orders.values import NO_SALE, UNKNOWN_STATUS, Values, read_statuses, read_values
+from tokokita_assets.threads import both
 
 _CLASS_OF_REASON = np.array([CLASSES.index(reason.row_class) for reason in Reason], np.int8)
 
@@ -71,10 +73,15 @@ def clean_rows(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
     files = [context.files[name] for name in rows["berkas"].cat.categories]
     day, file = rows["hari"].to_numpy(), codes(rows["berkas"])
     has_id = (rows["id_pesanan"] != "").to_numpy()
-    order = subdivide(pd.factorize(rows["id_pesanan"])[0].astype(np.int32), day, codes(rows["sumber"]))
+    # Numbering the ids is the slowest step, so the other core reads the values meanwhile.
+    ids, values = both(
+        lambda: numbered(pa.array(rows["id_pesanan"].array)),
+        lambda: read_values(rows, files, context.timezone),
+    )
+    order = subdivide(ids, day, codes(rows["sumber"]))
     order_in_file = subdivide(order, file)
     rows = _tidied(rows, order_in_file, has_id, context)
-    values = read_values(rows, files, context.timezone)
+    status = read_statuses(rows, files)
 
     verdicts = _Verdicts(rows)
     for reason, positions, newer_file in superseded_rows(rows, order, has_id, files, context.moved):
@@ -87,10 +94,10 @@ def clean_rows(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
     verdicts.give_where(Reason.UNREADABLE_PRICE, values.price == UNREADABLE)
     verdicts.give_where(Reason.NEGATIVE_PRICE, values.price == NEGATIVE)
     verdicts.give_where(Reason.BAD_DISCOUNT, values.bad_discount)
-    verdicts.give_where(Reason.UNKNOWN_STATUS, values.status == UNKNOWN_STATUS)
+    verdicts.give_where(Reason.UNKNOWN_STATUS, status == UNKNOWN_STATUS)
     repeats, last_lines = _repeats(rows, order_in_file, values, files, verdicts.reason == Reason.NONE)
     verdicts.give(Reason.REPEATED_LINE, repeats, pa.array(rows["baris"].to_numpy()[last_lines]))
-    verdicts.give_where(Reason.CANCELLED_STATUS, values.status == NO_SALE)
+    verdicts.give_where(Reason.CANCELLED_STATUS, status == NO_SALE)
     verdicts.give_where(Reason.CANCELLATION_TIME, ~is_blank(rows["waktu_batal"]))
 
     conflict = np.full(len(rows), -1, np.int32)

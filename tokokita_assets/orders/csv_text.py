@@ -1,6 +1,7 @@
 """CSV lines in which no cell can run as a spreadsheet formula."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -33,10 +34,7 @@ def csv_files(header: Sequence[str], cells: Sequence[pa.Array], bounds: Integers
     _, offset_buffer, data = lines.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[bounds]
     first_line = (",".join(header) + "\n").encode()
-    return [
-        first_line + memoryview(data or b"")[start:end]
-        for start, end in zip(offsets, offsets[1:], strict=False)
-    ]
+    return [first_line + memoryview(data or b"")[start:end] for start, end in pairwise(offsets)]
 
 
 def _text(value: str) -> pa.Scalar:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import codes, distinct, group_sum, joint_key
+from tokokita_assets.orders.arrays import codes, distinct, from_codes, group_sum, joint_key
 
 
 def summarise(lines: pd.DataFrame, key: str) -> pd.DataFrame:
     """One row per `hari` and `key`, sorted by both.
 
-    `lines` has the clean columns, with `omzet` in ten-thousandths and `hari` numbering the days from 0.
+    `lines` are clean rows, with `omzet` in ten-thousandths and `hari` numbering the days from 0.
     """
     alphabetical = pc.sort_indices(distinct(lines[key])).to_numpy().astype(np.int64)
     place = np.argsort(alphabetical)
@@ -19,8 +19,10 @@ def summarise(lines: pd.DataFrame, key: str) -> pd.DataFrame:
     cell = day.astype(np.int64) * width + place[codes(lines[key])]
     size = (int(day.max(initial=0)) + 1) * width
 
+    # Other rows need no filter for the sums, since their quantity and amount are empty.
+    valid = (lines["kelas"] == "valid").to_numpy()
     order = lines["urutan"].to_numpy()
-    pairs = joint_key(cell, order)
+    pairs = joint_key(cell, order)[valid]
     pairs.sort()
     first_of_pair = np.ones(len(pairs), bool)
     first_of_pair[1:] = pairs[1:] != pairs[:-1]
@@ -29,7 +31,7 @@ def summarise(lines: pd.DataFrame, key: str) -> pd.DataFrame:
     filled = np.flatnonzero(orders)
     summary = {
         "hari": filled // width,
-        key: pd.Categorical.from_codes(alphabetical[filled % width], dtype=lines[key].dtype),  # type: ignore[arg-type]
+        key: from_codes(alphabetical[filled % width], lines[key].dtype),
         "jumlah_pesanan": orders[filled],
         "omzet": group_sum(cell, lines["omzet"].to_numpy(), size)[filled],
     }

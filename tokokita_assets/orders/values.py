@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,25 +28,35 @@ class Values:
     """0 where the line has none."""
     bad_discount: Mask
     too_large: Mask
-    status: Integers
+
+
+def _per_row(
+    rows: pd.DataFrame,
+    files: Sequence[FileFacts],
+    column: str,
+    setting: Callable[[FileFacts], Hashable],
+    parse: Callable[[pa.Array, FileFacts], NDArray[Any]],
+) -> NDArray[Any]:
+    """Parse the distinct values once for each distinct `setting`, then hand them to the rows."""
+    examples = {setting(facts): facts for facts in files}
+    parsed = np.stack([parse(distinct(rows[column]), facts) for facts in examples.values()])
+    index = {key: position for position, key in enumerate(examples)}
+    cells = codes(rows[column])
+    if len(examples) > 1:
+        cells = (
+            np.array([index[setting(facts)] for facts in files])[codes(rows["berkas"])] * parsed.shape[1]
+            + cells
+        )
+    return parsed.take(cells)
+
+
+def read_statuses(rows: pd.DataFrame, files: Sequence[FileFacts]) -> Integers:
+    return _per_row(rows, files, "status", lambda f: (f.layout_name, f.has_status), _statuses)
 
 
 def read_values(rows: pd.DataFrame, files: Sequence[FileFacts], timezone: str) -> Values:
     """`files` lines up with the categories of `berkas`."""
-    file = codes(rows["berkas"])
-
-    def read(
-        column: str,
-        setting: Callable[[FileFacts], Hashable],
-        parse: Callable[[pa.Array, FileFacts], NDArray[Any]],
-    ) -> NDArray[Any]:
-        """Parse the distinct values once for each distinct `setting`, then hand them to the rows."""
-        examples = {setting(facts): facts for facts in files}
-        parsed = np.stack([parse(distinct(rows[column]), facts) for facts in examples.values()])
-        if len(examples) == 1:
-            return parsed[0].take(codes(rows[column]))  # type: ignore[no-any-return]
-        index = {key: position for position, key in enumerate(examples)}
-        return parsed[np.array([index[setting(facts)] for facts in files])[file], codes(rows[column])]
+    file, read = codes(rows["berkas"]), partial(_per_row, rows, files)
 
     def numbers(column: str) -> Integers:
         return read(column, lambda f: f.layout.decimal, lambda text, f: parse_numbers(text, f.layout.decimal))
@@ -78,7 +89,6 @@ def read_values(rows: pd.DataFrame, files: Sequence[FileFacts], timezone: str) -
         amount=amount,
         bad_discount=bad_discount,
         too_large=too_large,
-        status=read("status", lambda f: (f.layout_name, f.has_status), _statuses),
     )
 
 

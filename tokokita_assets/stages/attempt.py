@@ -12,7 +12,7 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.stage import RAW, Stage
 from tokokita_assets.stages.outcome import Done, Failed
-from tokokita_assets.timeouts import Worker
+from tokokita_assets.timeouts import Crew
 
 # Small days are built together, since a call into pandas costs more than their rows do. No day
 # that lake.parquet counts as large fits in a batch with another.
@@ -20,6 +20,7 @@ _BATCH_ROWS = 100_000
 _BATCH_DAYS = 100
 # A batch takes well under a second. One that fails or stalls is taken apart, and each day gets its own limit.
 _BATCH_PATIENCE_S = 10
+_WORTH_A_HELPER = 4
 _BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
 
 
@@ -27,7 +28,7 @@ _BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
 class Attempt:
     plan: Plan
     """The inputs as they stood when the work began, which is what a failure is held against."""
-    worker: Worker
+    worker: Crew
     stage: Stage
     timeout_s: float
     force: bool = False
@@ -65,7 +66,7 @@ class Attempt:
 
     def _read_inbox(self, days: Sequence[date]) -> dict[date, Fault]:
         inbox, wanted = self._inbox(), set(days)
-        listing = inbox.list()
+        listing = inbox.look()
         alone = days[0] if len(days) == 1 else None
         self._replan(inbox.read(listing, insist=wanted.__contains__, alone=alone, quiet_s=self.quiet_s))
         if fault := next(iter(listing.faults.values()), None):
@@ -84,9 +85,11 @@ class Attempt:
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)
             calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
-            results = self.worker.each(_BUILD_BATCH, (self.home, self.stage, self.force), calls)
+            many_small = len(batches) >= _WORTH_A_HELPER and max(map(self.plan.rows, days)) < _BATCH_ROWS
+            leading = self.home, self.stage, self.force
             taken_apart: list[list[date]] = []
-            for batch, result in zip(batches, results, strict=True):
+            for position, result in self.worker.share(_BUILD_BATCH, leading, calls, with_helper=many_small):
+                batch = batches[position]
                 if isinstance(result, list):
                     yield from result
                 elif len(batch) > 1:

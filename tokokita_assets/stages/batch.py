@@ -66,8 +66,10 @@ def _build(plan: Plan, stage: Stage, days: Sequence[date], force: bool) -> list[
     for (day, draft), written in zip(ready.items(), outputs, strict=True):
         record = todo[day]
         inputs = plan.inputs(stage, day, record)
+        # Reading a file is under raw's time limit too, and is most of its work.
+        reading = max((plan.catalog.deliveries[name].seconds for name in draft.facts.deliveries), default=0)
         record.builds[stage.name] = Build(
-            inputs=inputs, outputs=written, facts=draft.facts, seconds=seconds, at=time.time()
+            inputs=inputs, outputs=written, facts=draft.facts, seconds=seconds + reading, at=time.time()
         )
         record.save(plan.home, day)
         outcomes.append(_done(plan.home, stage, day, record, skipped=False))
@@ -97,12 +99,16 @@ def _obstacle(plan: Plan, stage: Stage, day: date, record: DayRecord) -> Fault |
 
 
 def _is_current(plan: Plan, stage: Stage, day: date, record: DayRecord) -> bool:
-    stamps = record.model_copy(deep=True) if stage.name in record.builds else None
+    if stage.name not in record.builds:
+        return False
+    stamps = record.builds[stage.name].model_copy(deep=True)
     if not plan.is_current(stage, day, record, read_files=True):
         return False
     for name in record.builds[stage.name].outputs:
         draft_of(plan.home.root / name).unlink(missing_ok=True)
-    if record != stamps:  # The files were touched or restored; remember that they are whole.
+    if (
+        record.builds[stage.name] != stamps
+    ):  # The files were touched or restored; remember that they are whole.
         record.save(plan.home, day)
     return True
 

@@ -24,7 +24,6 @@ from tokokita_assets.orders.csv_text import csv_files, text_cells
 from tokokita_assets.stages.frames import MONEY, day_bounds, empty_table, for_arrow, read_days
 from tokokita_assets.stages.outcome import Draft
 from tokokita_assets.stages.tallies import tally_days
-from tokokita_assets.threads import in_parallel
 
 _FEWEST_REUSED_IDS = 5
 
@@ -82,7 +81,7 @@ def draft_clean(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> 
             facts[index],
         )
 
-    return drafts | dict(zip(days, in_parallel(draft, range(len(days))), strict=True))
+    return drafts | {day: draft(index) for index, day in enumerate(days)}
 
 
 def _context(plan: Plan, days: list[date]) -> Context:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.rows import encoded
-from tokokita_assets.lake.parquet import read_parquet
+from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet
 from tokokita_assets.orders.arrays import Integers, Mask, categorical, codes, distinct
 from tokokita_assets.orders.money import DECIMALS
 from tokokita_assets.orders.schema import Column
@@ -41,11 +41,13 @@ def read_days(paths: Sequence[Path], names: Sequence[str]) -> pd.DataFrame:
                 raise
             raise refusal("damaged", "it is damaged", "rebuild the day with --force", str(path)) from None
 
-    tables = in_parallel(read, paths)
+    tables = [read(path) for path in paths]
     day = np.repeat(np.arange(len(tables), dtype=np.int16), [table.num_rows for table in tables])
     stored = dict(zip(names, pa.concat_tables(tables).columns, strict=True))
     del tables
-    columns = in_parallel(lambda name: _for_pandas(stored.pop(name)), names)
+    columns = in_parallel(
+        lambda name: _for_pandas(stored.pop(name)), names, worth_it=len(day) >= LARGE_DAY_ROWS
+    )
     return pd.DataFrame({"hari": day, **dict(zip(names, columns, strict=True))}, copy=False)
 
 

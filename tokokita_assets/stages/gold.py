@@ -28,7 +28,7 @@ def draft_gold(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> d
     header = [column.name for column in summary_columns(key)]
     needed = [key, "kelas", "urutan", "omzet", *(["jumlah"] if "jumlah_unit" in header else [])]
     lines = read_days([CLEAN.output(plan.home, day) for day in days], needed)
-    summary = summarise(lines[(lines.pop("kelas") == "valid").to_numpy()], key)
+    summary = summarise(lines, key)
 
     day = summary["hari"].to_numpy()
     cells = {

@@ -14,7 +14,6 @@ from tokokita_assets.lake.stage import Stage
 from tokokita_assets.orders import schema
 from tokokita_assets.stages.frames import empty_table
 from tokokita_assets.stages.outcome import Draft
-from tokokita_assets.threads import in_parallel
 
 
 def draft_raw(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> dict[date, Draft | Fault]:
@@ -37,4 +36,4 @@ def draft_raw(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> di
             Facts(rows=plan.rows(day), sources=sources, deliveries=deliveries),
         )
 
-    return dict(zip(records, in_parallel(draft, records), strict=True))
+    return {day: draft(day) for day in records}

@@ -1,5 +1,6 @@
 """The worker's side: apply a function to items and send back each outcome as it comes."""
 
+import gc
 import pickle
 import pkgutil
 import traceback
@@ -7,6 +8,7 @@ from multiprocessing.connection import Connection
 
 
 def serve(descriptor: int) -> None:
+    gc.set_threshold(100_000)  # Collecting during imports would add a fifth to the start.
     connection = Connection(descriptor)
     while True:
         try:

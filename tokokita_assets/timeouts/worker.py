@@ -10,6 +10,7 @@ from tokokita_assets.timeouts.group import GuardedProcess
 Result = TypeVar("Result")
 # "module:name" spares the caller an import that only the worker needs.
 Function = Callable[..., Any] | str
+Calls = Sequence[tuple[Sequence[object], float]]
 
 _IMPORT_LIMIT_S = 120
 _START = (
@@ -49,9 +50,7 @@ class Worker:
             raise outcome
         return outcome
 
-    def each(
-        self, function: Function, leading: Sequence[object], calls: Sequence[tuple[Sequence[object], float]]
-    ) -> Generator[Any, None, None]:
+    def each(self, function: Function, leading: Sequence[object], calls: Calls) -> Generator[Any, None, None]:
         """Yield `function(*leading, *arguments)`, or its exception, for each `(arguments, timeout_s)`.
 
         The worker runs ahead while the caller handles an outcome. A call that hangs or crashes
