@@ -20,7 +20,7 @@ from tokokita_assets.timeouts import Crew
 _MONTH = days_between(date(2026, 11, 1), date(2026, 11, 30))
 _REFERENCE_DAY = date(2026, 11, 2)
 _NATIVE_HEADER = ["id_pesanan", "waktu_pesanan", "kota", "produk", "jumlah", "harga_satuan", "status"]
-_SHOPEE_HEADER = [
+_MARKETPLACE_HEADER = [
     "No. Pesanan",
     "Waktu Pesanan Dibuat",
     "Kota/Kabupaten",
@@ -91,7 +91,7 @@ def _sample_files(rng: random.Random) -> dict[str, bytes]:
             if day > _REFERENCE_DAY:
                 marketplace.append([order, time[:16], city.upper(), product, quantity, total, status.title()])
     files[f"Order.all.{_REFERENCE_DAY + ONE_DAY:%Y%m%d}_{_MONTH[-1]:%Y%m%d}.csv"] = _csv(
-        _SHOPEE_HEADER, marketplace
+        _MARKETPLACE_HEADER, marketplace
     )
     return files
 

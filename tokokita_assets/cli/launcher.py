@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
 import dagster as dg
 
@@ -20,41 +21,45 @@ from tokokita_assets.defs.runs import BUILD_DAYS, COMMAND_TAG, READ_INBOX, range
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.lake.home import Home
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import Crew, Worker
 
 _NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _POLL_S = 0.5
+_DAY_S = 86_400
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
     days: Sequence[date]
-    """None of them means a run that only reads the inbox."""
-    worker: Crew
+    """With none, the run only reads the inbox."""
+    command: str
+    force: bool
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    failed_attempts: list[str] = field(default_factory=list)
 
 
 class Launcher:
     def __init__(self, home: Home, settings: Settings, worker: Crew) -> None:
-        warnings.simplefilter(
-            "ignore"
-        )  # Dagster's notes on its own beta features are not the user's concern.
+        warnings.simplefilter("ignore")  # Dagster's notes on its beta features are not the user's concern.
         self.home, self.settings, self.worker = home, settings, worker
         self.instance = open_instance(home, settings)
-        self._build_days = self._job(BUILD_DAYS, worker)
+        self._definitions = build_definitions(home, settings, worker)
+        self._definitions.resolve_job_def(BUILD_DAYS)  # Now, while the other core reads the inbox.
         self.on_day_done: Callable[[str, str], None] = lambda stage, day: None
-
-    def _job(self, name: str, worker: Crew) -> dg.JobDefinition:
-        return build_definitions(self.home, self.settings, worker).resolve_job_def(name)
 
     def supervise(self) -> None:
         supervise(self.instance, self.home)
 
     def execute(self, groups: Sequence[Sequence[date]], command: str, *, force: bool) -> None:
         """One run for each group of days, side by side. Ctrl-C, or Terminate in the UI, cancels them."""
-        runs = [Run(days, Crew() if index else self.worker) for index, days in enumerate(groups)]
-        futures = [self._start(run, command, force) for run in runs]
+        runs = [Run(days, command, force) for days in groups]
+        # Two runs in one process deadlock in Dagster's set-up of logging, so each further run gets its own.
+        hosts = [Worker() for _ in runs[1:]]
+        futures = [in_background(partial(self.execute_here, runs[0]))] + [
+            in_background(
+                partial(host.call, _execute_apart, self.home, self.settings, run, timeout_s=20 * _DAY_S)
+            )
+            for host, run in zip(hosts, runs[1:], strict=True)
+        ]
         try:
             while wait(futures, _POLL_S).not_done:
                 statuses = {run.status for run in self._records(runs)}
@@ -63,50 +68,53 @@ class Launcher:
             for future in futures:
                 future.result()
         except KeyboardInterrupt:
-            self._cancel(runs, futures)
+            self._cancel(runs, [self.worker, *hosts], futures)
             raise
         finally:
-            for run in runs[1:]:
-                run.worker.abandon()
+            for host in hosts:
+                host.stop()
             self.supervise()
 
-    def _start(self, run: Run, command: str, force: bool) -> Future[object]:
-        warm = run.days and run.worker is self.worker
-        job = self._build_days if warm else self._job(BUILD_DAYS if run.days else READ_INBOX, run.worker)
-        self.instance.add_event_listener(run.id, lambda entry: self._hear(run, entry))
-        return in_background(
-            lambda: job.execute_in_process(
-                _NO_CONSOLE_LOG | force_config(force),
-                self.instance,
-                raise_on_error=False,
-                run_id=run.id,
-                tags={COMMAND_TAG: command, **(range_tags(run.days) if run.days else {})},
-            )
+    def execute_here(self, run: Run) -> None:
+        self.instance.add_event_listener(run.id, partial(self._hear, []))
+        self._definitions.resolve_job_def(BUILD_DAYS if run.days else READ_INBOX).execute_in_process(
+            _NO_CONSOLE_LOG | force_config(run.force),
+            self.instance,
+            raise_on_error=False,
+            run_id=run.id,
+            tags={COMMAND_TAG: run.command, **(range_tags(run.days) if run.days else {})},
         )
 
-    def _hear(self, run: Run, entry: dg.EventLogEntry) -> None:
+    def _hear(self, failed_attempts: list[str], entry: dg.EventLogEntry) -> None:
         event = entry.dagster_event
         if event is None:
             if entry.level == logging.ERROR:
-                run.failed_attempts.append(entry.user_message)
+                failed_attempts.append(entry.user_message)
         elif event.is_step_materialization:
             self.on_day_done(event.step_key or "", event.partition or "")
         elif event.is_step_up_for_retry:  # A last attempt needs no line: the day's result says it.
             delay = event.step_retry_data.seconds_to_wait or 0
-            say("\n".join([*run.failed_attempts, f"{event.step_key}: retrying in {delay:.1f} s"]))
-            run.failed_attempts.clear()
+            say("\n".join([*failed_attempts, f"{event.step_key}: retrying in {delay:.1f} s"]))
+            failed_attempts.clear()
             deliver(self.home, self.settings)
 
     def _records(self, runs: Sequence[Run]) -> Sequence[dg.DagsterRun]:
         return self.instance.get_runs(dg.RunsFilter(run_ids=[run.id for run in runs]))
 
-    def _cancel(self, runs: Sequence[Run], futures: Sequence[Future[object]]) -> None:
+    def _cancel(
+        self, runs: Sequence[Run], workers: Sequence[Worker], futures: Sequence[Future[None]]
+    ) -> None:
         for record in self._records(runs):
             if not record.is_finished and record.status != dg.DagsterRunStatus.CANCELING:
                 self.instance.report_run_canceling(record, "The command was interrupted.")
-        for run in runs:
-            run.worker.abandon()
+        for worker in workers:
+            worker.abandon()
         wait(futures, 1)
         for record in self._records(runs):  # One that sleeps before a retry ends with this process.
             if not record.is_finished:
                 self.instance.report_run_canceled(record)
+
+
+def _execute_apart(home: Home, settings: Settings, run: Run) -> None:
+    with Crew() as worker:
+        Launcher(home, settings, worker).execute_here(run)

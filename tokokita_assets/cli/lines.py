@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     """Anything but a day's result goes to standard error."""
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(text) + "\n", end="", file=sys.stderr, flush=True)  # One write, as processes share it.
 
 
 def _build_times(state: DayState) -> dict[str, float]:

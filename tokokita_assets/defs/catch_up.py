@@ -18,6 +18,7 @@ from tokokita_assets.defs.runs import (
     unfinished_runs,
 )
 from tokokita_assets.defs.sensors import TICK_S, list_inbox, look_for_trouble
+from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.intake.listing import named_day
 from tokokita_assets.lake.home import Home
@@ -50,6 +51,7 @@ def catch_up_sensor(home: Home, build_days: Any, read_inbox: dg.JobDefinition) -
 
 
 def _requests(instance: dg.DagsterInstance, home: Home) -> Iterator[dg.RunRequest]:
+    supervise(instance, home)
     # In flight first: a run that ends after this look has left its records before the survey.
     runs = unfinished_runs(instance)
     busy = days_in_flight(instance, home, runs)

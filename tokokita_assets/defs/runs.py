@@ -48,7 +48,7 @@ def range_tags(days: Sequence[date]) -> dict[str, str]:
 
 def days_of(run: dg.DagsterRun) -> list[date]:
     """The days of our assets that the run covers."""
-    if run.asset_selection is not None and not run.asset_selection & OUR_ASSETS:
+    if run.asset_selection and not run.asset_selection & OUR_ASSETS:
         return []
     return run_range(run)
 

@@ -129,7 +129,21 @@ def _read_body(
     columns = {int(name): table[name] for name in table.column_names}
     if has_quotes:
         _refuse_swallowed_rows(columns, numbers, separator, width)
+        columns |= {
+            at: _unquoted(columns[at]) for at in repetitive if pa.types.is_dictionary(columns[at].type)
+        }
     return TextTable(header, columns, numbers, ragged)
+
+
+def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow keeps the quotes of a cell that has a space before them, as in `a, "b"`."""
+    chunks = [
+        pa.DictionaryArray.from_arrays(
+            chunk.indices, pc.replace_substring_regex(chunk.dictionary, r'^ +"(.*)" *$', r"\1"), safe=False
+        )
+        for chunk in column.chunks
+    ]
+    return pa.chunked_array(chunks, column.type)
 
 
 def _explained(error: Exception, ragged_rows: int) -> PipelineError:

@@ -74,8 +74,10 @@ class Attempt:
         blockers = filter(None, map(self.plan.blocker, days))
         if any(blocker.code.startswith("missing") for blocker in blockers):
             self._replan(inbox.read(listing, insist=lambda day: day is None, quiet_s=self.quiet_s))
-        growing = {named_day(entry.name): entry.name for entry in inbox.changed(listing, self.plan.catalog)}
-        return {day: STILL_GROWING.about(growing[day]) for day in days if day in growing}
+        unread = {unread.day: unread.fault for unread in self.plan.catalog.unread.values()}
+        for entry in inbox.changed(listing, self.plan.catalog):
+            unread[named_day(entry.name)] = STILL_GROWING.about(entry.name)
+        return {day: unread[day] for day in days if day in unread}
 
     def _replan(self, catalog: Catalog) -> None:
         self.plan = Plan(self.home, self.plan.settings, catalog)

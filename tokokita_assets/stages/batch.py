@@ -106,9 +106,9 @@ def _is_current(plan: Plan, stage: Stage, day: date, record: DayRecord) -> bool:
         return False
     for name in record.builds[stage.name].outputs:
         draft_of(plan.home.root / name).unlink(missing_ok=True)
-    if (
-        record.builds[stage.name] != stamps
-    ):  # The files were touched or restored; remember that they are whole.
+    if stage == CLEAN:  # Rows that failed the gate may have been changed back.
+        plan.home.refused(day).unlink(missing_ok=True)
+    if record.builds[stage.name] != stamps:  # Touched or restored: remember that the files are whole.
         record.save(plan.home, day)
     return True
 

@@ -1,0 +1,176 @@
+import re
+import sqlite3
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import dagster as dg
+import pytest
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
+
+from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES
+from tests.shop import DAY, TESTS, line, november, wait_until
+from tokokita_assets.defs.event_log import OpenSqliteEventLog
+
+
+def checks(result):
+    return {check.check_name: check for check in result.get_asset_check_evaluations()}
+
+
+def test_each_stage_materializes_alone_but_not_before_its_upstream(shop, runs):
+    shop.drop_day(DAY)
+    assert not runs.execute([DAY], assets=[GOLD]).success
+    for asset in (RAW, CLEAN, GOLD):
+        assert shop.gold() is None
+        assert runs.execute([DAY], assets=[asset]).success
+    assert shop.gold() == ["Bogor,1,1000"]
+
+
+def test_a_rerun_is_skipped_and_run_config_forces_it(shop, runs):
+    shop.drop_day(DAY)
+    runs.execute([DAY])
+    stamps, outputs = shop.stamps(), shop.outputs()
+    runs.execute([DAY])
+    assert shop.stamps() == stamps
+    runs.execute([DAY], force=True)
+    assert not shop.stamps().items() & stamps.items()
+    assert shop.outputs() == outputs
+    assert len({event.tags["dagster/data_version"] for event in runs.materializations(GOLD)}) == 1
+
+
+def test_each_day_of_a_range_is_reported_once_with_its_own_figures(shop, runs):
+    shop.drop_case("reference-day")
+    shop.drop_day("2026-11-03", [line("Z", "2026-11-03", product="`<b>|x")])
+    assert runs.execute(november(2, 3)).success
+    for asset in (RAW, CLEAN, *SUMMARIES):
+        events = runs.materializations(asset)
+        assert [event.partition for event in events] == november(2, 3)
+        assert len({event.tags["dagster/data_version"] for event in events}) == 2
+    clean = {name: value.value for name, value in runs.materializations(CLEAN)[0].metadata.items()}
+    expected = {
+        "dagster/partition_row_count": 7,
+        "valid": 4,
+        "rejected": 2,
+        "reason/bad_quantity": 1,
+        "revenue": 843_000,
+    }
+    assert clean.items() >= expected.items()
+    assert "|`Jakarta`|2|570000|" in runs.materializations(GOLD)[0].metadata["preview"].value
+    assert "|`'<b>/x`|" in runs.materializations(SUMMARIES[1])[1].metadata["preview"].value
+
+
+def test_assets_are_described_and_lineage_points_at_real_columns(runs):
+    specs = {spec.key: spec for spec in runs.definitions().resolve_all_asset_specs()}
+    columns = {
+        key: {column.name for column in spec.metadata["dagster/column_schema"].columns}
+        for key, spec in specs.items()
+    }
+    for key, spec in specs.items():
+        assert spec.owners == ["team:tim_data_tokokita"]
+        assert all([spec.description, spec.kinds, spec.code_version, spec.group_name != "default"])
+        assert (spec.freshness_policy is not None) == (spec.group_name == "gold")
+        if spec.deps:
+            lineage = spec.metadata["dagster/column_lineage"].deps_by_column
+            assert lineage.keys() == columns[key]
+            assert all(dep.column_name in columns[dep.asset_key] for deps in lineage.values() for dep in deps)
+
+
+def test_checks_name_their_failing_days_and_block_nothing(shop, runs):
+    for day in november(1, 30):
+        lines = [line(day, day, price=9000 if day == "2026-11-25" else 1000)]
+        shop.drop_day(day, lines + [line("", day)] * (day == "2026-11-05"))
+    result = runs.execute(november(1, 30))
+    assert result.success
+    assert {
+        name: check.passed or check.metadata["failing_days"].value for name, check in checks(result).items()
+    } == {
+        "rows_and_rupiah_reconcile": True,
+        "rejected_share": "2026-11-05",
+        "revenue_is_usual": "2026-11-25",
+    }
+    assert all(check.passed for check in checks(runs.execute([DAY])).values())
+    key = dg.AssetCheckKey(dg.AssetKey(CLEAN), "rejected_share")
+    assert len(runs.instance.event_log_storage.get_asset_check_execution_history(key, limit=99)) == 2
+
+
+def test_the_reconciliation_check_sees_rupiah_go_missing(shop, runs):
+    shop.drop_day(DAY)
+    shop.build()
+    record = shop.state().record
+    record.builds[SUMMARIES[2]].facts.revenue -= 1
+    record.save(shop.home, shop.state().day)
+    check = checks(runs.execute([DAY]))["rows_and_rupiah_reconcile"]
+    assert (check.passed, check.metadata["failing_days"].value) == (False, DAY)
+
+
+def test_the_schedule_builds_yesterday_on_the_shops_clock(shop, runs):
+    shop.configure('timezone = "Asia/Makassar"\nrun_at = "00:30"')
+    definitions = runs.definitions()
+    schedule = definitions.resolve_schedule_def("nightly")
+    tick = datetime(2026, 11, 3, 0, 30, tzinfo=ZoneInfo("Asia/Makassar"))
+    context = dg.build_schedule_context(runs.instance, tick, repository_def=definitions.get_repository_def())
+    assert [request.partition_key for request in schedule.evaluate_tick(context).run_requests] == [DAY]
+    assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 0 * * *", "Asia/Makassar")
+
+
+def test_the_documented_downstream_asset(shop, runs, monkeypatch):
+    shop.drop_case("reference-day")
+    page = (TESTS.parent / "docs/extending.md").read_text()
+    module = shop.root.parent / "my_assets.py"
+    module.write_text(re.search(r"```python\n(# my_assets.py.*?)```", page, re.S)[1])
+    monkeypatch.syspath_prepend(module.parent)
+    job = __import__("my_assets").defs.resolve_implicit_global_asset_job_def()
+    assert job.execute_in_process(instance=runs.instance, partition_key=DAY).success
+    assert (shop.root / f"best_city/{DAY}.txt").read_text() == "Jakarta"
+    assert [event.partition for event in runs.materializations("best_city")] == [DAY]
+
+
+def test_the_open_event_log_stores_what_dagsters_own_would(shop, runs, tmp_path):
+    """Fails when Dagster changes the rows that it writes for an event."""
+    for day in november(1, 2):
+        shop.drop_day(day)
+    events = runs.instance.all_logs(runs.execute(november(1, 2)).run_id)
+    dumps = []
+    for kind in (SqliteEventLogStorage, OpenSqliteEventLog):
+        folder = tmp_path / kind.__name__
+        storage = kind(str(folder))
+        storage.store_event_batch(events)
+        storage.dispose()
+        dump = {}
+        for path in folder.glob("*.db"):
+            with sqlite3.connect(path) as database:
+                for table in ("event_logs", "asset_event_tags", "asset_keys"):
+                    cursor = database.execute(f"SELECT * FROM {table}")
+                    names = [column[0] for column in cursor.description]
+                    dump[path.name, table] = [
+                        dict(zip(names, row, strict=True), create_timestamp=0) for row in cursor
+                    ]
+        dumps.append(dump)
+    assert dumps[0] == dumps[1]
+    assert len(dumps[0]["index.db", "asset_keys"]) == 5
+
+
+def test_the_open_event_log_streams_another_connections_events(shop, runs):
+    shop.drop_day(DAY)
+    run = runs.execute([DAY]).dagster_run
+    watcher, heard = OpenSqliteEventLog(str(shop.root / "dagster/history/runs")), []
+    watcher.watch(run.run_id, None, lambda entry, cursor: heard.append(entry.message))
+    runs.instance.report_engine_event("hello", run)
+    try:
+        assert wait_until(lambda: "hello" in heard, 20)
+    finally:
+        watcher.dispose()
+
+
+@pytest.mark.parametrize("has_own_configuration", [False, True])
+def test_dagster_home_is_respected(shop, tmp_path, has_own_configuration):
+    folder = tmp_path / "elsewhere"
+    folder.mkdir()
+    if has_own_configuration:
+        (folder / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
+    shop.env["DAGSTER_HOME"] = str(folder)
+    shop.drop_day(DAY)
+    assert shop.run_json()[DAY]["status"] == "success"
+    assert not shop.home.dagster.exists()
+    assert ("tokokita" not in (folder / "dagster.yaml").read_text()) == has_own_configuration
+    with dg.DagsterInstance.from_config(str(folder)) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey(GOLD)) == {DAY}

@@ -1,0 +1,76 @@
+"""Whatever stops a build, each file is wholly old or wholly new, and the next plain run repairs the rest."""
+
+import shutil
+
+import pytest
+
+from tests.shop import DAY, Shop, line, november, wait_until
+
+# Every write of ours. Dagster's own files are SQLite's concern, and a lock file holds nothing.
+EVERY_WRITE = r"(write|sync|rename|remove) .*/(intake|raw|clean|gold|set_aside|state/days)/"
+OLD = [line("A"), line("B", price="")]
+NEW = [line("A", price=2000), line("C", city="Depok"), line("D", status="batal")]
+SLICES = 4
+
+
+def about_to_change(folder):
+    shop = Shop(folder)
+    shop.configure("[policy]\nretries = 0")
+    shop.drop_day(DAY, OLD)
+    shop.build()
+    shop.drop_day(DAY, NEW)
+    return shop
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("action", ["disk_full", "kill_run"])
+@pytest.mark.parametrize("first_step", range(1, SLICES + 1))
+def test_a_fault_at_every_write_step_in_turn(tmp_path, action, first_step):
+    reference = about_to_change(tmp_path / "reference")
+    old = reference.outputs()
+    reference.inject(match=EVERY_WRITE, action="count")
+    reference.cli("run")
+    new, steps = reference.outputs(), len(reference.fault_hits())
+    assert steps > 30
+
+    for step in range(first_step, steps + 1, SLICES):
+        shop = about_to_change(tmp_path / f"step{step}")
+        shop.inject(match=EVERY_WRITE, action=action, first=step, last=step)
+        shop.cli("run", status=None)
+        assert len(shop.fault_hits()) >= step
+        wait_until(lambda shop=shop: not shop.leftover_processes(), 5)
+        published = {name: data for name, data in shop.outputs().items() if not name.endswith(".tmp")}
+        assert published.keys() == old.keys()
+        assert all(data in (old[name], new[name]) for name, data in published.items()), f"step {step}"
+
+        shop.heal()
+        shop.cli("run")
+        assert shop.outputs() == new, f"step {step}"
+        assert list(shop.root.rglob("*.tmp")) == [], f"step {step}"
+        assert len(list(shop.home.intake.glob("*.parquet"))) == 1, f"step {step}"
+        shutil.rmtree(shop.root)
+
+
+def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):
+    reference = Shop(tmp_path / "reference")
+    for home in (shop, reference):
+        for day in november(1, 20):
+            home.drop_day(day, [line(f"{day}-{n}", day, price=n) for n in range(200)])
+    reference.build()
+    with shop.start("run", "--force") as one, shop.start("run", "--force") as other:
+        errors = one.communicate()[1] + other.communicate()[1]
+    assert (one.returncode, other.returncode) == (0, 0), errors
+    assert shop.outputs() == reference.outputs()
+
+
+def test_a_slow_builder_cannot_publish_stale_rows_over_fresh_ones(shop):
+    shop.drop_day(DAY, OLD)
+    shop.inject(match="rename .*/(clean|gold)/", action="slow")
+    with shop.start("run") as slow:
+        wait_until(shop.fault_hits)
+        shop.drop_day(DAY, NEW)
+        assert shop.build() == {}
+        slow.communicate()
+    assert slow.returncode == 0
+    assert shop.gold() == ["Bogor,1,2000", "Depok,1,1000"]
+    assert shop.state().state == "up to date"
