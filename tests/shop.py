@@ -199,7 +199,7 @@ class Shop:
             finally:
                 process.kill()
         assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-        assert status is None or "Traceback" not in err, err
+        assert status is None or "Traceback" not in (err or out), err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def run_json(self, *arguments, status=0):

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -46,21 +47,10 @@ def serve(folder: Path | None, port: int, definitions: Path | None) -> int:
         if not settings.alerts.targets:
             say("No alert target is set, so nobody will be notified of a failure. See docs/alerts.md.")
         with open_instance(home, settings) as instance:
-            command = [
-                sys.executable,
-                "-W",
-                "ignore",
-                "-m",
-                "dagster",
-                "dev",
-                "--host",
-                _HOST,
-                "--port",
-                str(port),
-            ]
+            command = [sys.executable, "-m", "dagster", "dev", "--host", _HOST, "--port", str(port)]
             command += ["--workspace", str(_workspace(home, definitions))]
             command += ["--log-level", "warning", "--code-server-log-level", "warning"]
-            dagster = GuardedProcess(command, cwd=home.state)
+            dagster = GuardedProcess(command, cwd=home.state, env={"PYTHONWARNINGS": "ignore", **os.environ})
             try:
                 _watch(home, dagster.process, url)
             except KeyboardInterrupt:

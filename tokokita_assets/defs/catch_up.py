@@ -112,7 +112,7 @@ def _is_worth_a_run(state: DayState) -> bool:
         return failure.kind == "interrupted"
     if not failure.fault.transient or failure.fault.code.startswith("missing"):
         return False  # Until its inputs change, at which point the survey no longer shows the failure.
-    first_death = failure.fault.code == "run_died" and not failure.repeated
+    first_death = failure.fault.code in ("run_died", "run_failed") and not failure.repeated
     return first_death or time.time() - failure.at > _COOL_DOWN_S
 
 

@@ -1,6 +1,7 @@
 """The one persistent Dagster instance, and the environment that makes every process use it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ def prepare_instance(home: Home, settings: Settings) -> Path:
     }
     if cluster := settings.cluster:
         # By way of the environment, since the UI shows the instance's configuration.
-        os.environ[POSTGRES_VARIABLE] = cluster.postgres_url.get_secret_value()
+        # The driver is named because SQLAlchemy's default is not the one that dagster-postgres installs.
+        url = re.sub("^postgres(ql)?:", "postgresql+psycopg2:", cluster.postgres_url.get_secret_value())
+        os.environ[POSTGRES_VARIABLE] = url
         os.environ[REDIS_VARIABLE] = cluster.redis_url.get_secret_value()
     else:  # Lets a run's planned events, one for each asset and day, be stored together.
         os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")
@@ -60,6 +63,7 @@ def open_instance(home: Home, settings: Settings) -> dg.DagsterInstance:
 def _configuration(folder: Path, cluster: Cluster | None) -> dict[str, Any]:
     shared = {
         "telemetry": {"enabled": False},
+        "python_logs": {"python_log_level": "INFO"},
         "nux": {"enabled": False},
         # Capturing output costs two more processes a run, and all that ours has to say is in its events.
         "compute_logs": {

@@ -39,12 +39,10 @@ def pipeline_resource(home: Home, warm_worker: Crew | None) -> dg.ResourceDefini
         config_schema={"force": force}, description="The home folder, and the worker that builds in it."
     )
     def pipeline(context: dg.InitResourceContext) -> Iterator[Pipeline]:
-        worker = nullcontext(warm_worker) if warm_worker else Crew()
-        with (
-            claim(home, context.run.run_id if context.run else None),
-            worker as running,
-            _interruptible_backoff(),
-        ):
+        assert context.run
+        assert context.instance
+        context.instance.add_event_listener(context.run.run_id, _make_backoff_interruptible)
+        with claim(home, context.run.run_id), nullcontext(warm_worker) if warm_worker else Crew() as running:
             yield Pipeline(home, running, context.resource_config["force"])
 
     return pipeline
@@ -59,24 +57,21 @@ def interrupts_are_final() -> Iterator[None]:
         raise dg.Failure("The run was stopped.", allow_retries=False) from None
 
 
-@contextmanager
-def _interruptible_backoff() -> Iterator[None]:
-    """Dagster holds an interrupt back while it sleeps before a retry, which can be many minutes."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
+def _make_backoff_interruptible(entry: dg.EventLogEntry) -> None:
+    """Dagster holds an interrupt back while it sleeps before a retry, which can be many minutes.
+
+    This listens for the retry's event, because Dagster undoes any handler that a step or a resource sets.
+    """
+    is_retry = entry.dagster_event_type == dg.DagsterEventType.STEP_UP_FOR_RETRY
+    held_back = signal.getsignal(signal.SIGINT)
+    if not is_retry or not callable(held_back) or threading.current_thread() is not threading.main_thread():
         return
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def interrupt(number: int, frame: FrameType | None) -> None:
-        handler = handlers[signal.SIGINT]
-        if not callable(handler) or (frame and frame.f_code.co_name == "sleep_til_ready"):
+        if frame and frame.f_code.co_name == "sleep_til_ready":
             raise dg.DagsterExecutionInterruptedError
-        handler(number, frame)
+        held_back(number, frame)
 
-    for number in handlers:
-        signal.signal(number, interrupt)
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    if getattr(held_back, "__qualname__", "") != interrupt.__qualname__:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, interrupt)

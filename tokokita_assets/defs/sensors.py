@@ -10,7 +10,7 @@ from tokokita_assets.alerts.delivery import deliver, wait_for
 from tokokita_assets.alerts.incidents import review
 from tokokita_assets.alerts.outbox import post_once
 from tokokita_assets.alerts.wording import Wording
-from tokokita_assets.defs.runs import days_in_flight, days_of, unfinished_runs
+from tokokita_assets.defs.runs import DIED_TAG, days_in_flight, days_of, unfinished_runs
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.intake.inbox import Inbox, Listing
@@ -69,6 +69,7 @@ def _days_of_siblings(instance: dg.DagsterInstance, runs: Sequence[dg.DagsterRun
             dg.RunsFilter(tags={tag: value}, statuses=[dg.DagsterRunStatus.FAILURE])
         )
         if time.time() - record.update_timestamp.timestamp() < _SIBLING_WAIT_S
+        if DIED_TAG not in record.dagster_run.tags  # Catch-up would mend its days before anyone was told.
         for day in days_of(record.dagster_run)
     }
 

@@ -84,6 +84,8 @@ def _fail_dead_runs(instance: dg.DagsterInstance, home: Home) -> None:
             instance.add_run_tags(run.run_id, {DIED_TAG: run.run_id})
             instance.report_run_failed(run, str(RUN_DIED))
     for name in (name for name, is_alive in alive.items() if not is_alive):
+        if instance.has_run(name):  # Dagster's code server may have failed the run first.
+            instance.add_run_tags(name, {DIED_TAG: name})
         drop_claim(home, name)
 
 
