@@ -53,6 +53,10 @@ SAME = {
     "no status column": each_line(lambda row: row.rpartition(",")[0]),
     "empty status column": CLEAN.replace("selesai", ""),
     "ids kept as text": CLEAN.replace("A1", '"=""A1"""').replace("A2", "'A2"),
+    "status as typed": CLEAN.replace("selesai", "Selesai.", 1).replace("selesai", "\uff53elesai"),
+    "full-width digits": CLEAN.replace("175000", "\uff11\uff175000"),
+    "spaces around a name": CLEAN.replace("Kaos", "\u00a0Kaos\u00a0 "),
+    "serial dates": CLEAN.replace(f"{DAY} 10:00:00", "46328.4166666667"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped(first=f"{HEADER}\n{ROWS[0]}\n", second=f"{HEADER}\n{ROWS[1]}\n"),
     "zip of overlapping exports": zipped(first=f"{HEADER}\n{ROWS[0]}\n", second=CLEAN),
@@ -159,7 +163,7 @@ def test_excel_date_and_number_cells(shop):
     shop.drop_workbook(
         "toko.xlsx",
         Ringkasan=[["Total", 5]],
-        Data=[[], ["", "Laporan"], *([""] + row for row in [HEADER.split(","), *rows])],
+        Data=[[], ["", "Laporan"], *(["", *row] for row in [HEADER.split(","), *rows])],
     )
     assert shop.build() == {}
     assert shop.gold() == ["Bogor,1,175350.25"]
@@ -199,3 +203,12 @@ def test_a_damaged_workbook_is_named(shop):
     path = shop.drop_workbook("toko.xlsx", Data=[HEADER.split(",")])
     path.write_bytes(path.read_bytes()[:2000])
     assert "truncated" in str(shop.build()["toko.xlsx"])
+
+
+def test_dates_that_a_spreadsheet_has_respelled_are_read_only_if_they_prove_their_order(shop):
+    rows = [[day, "Selesai", f"{day}/11/2026 8:00", "Kaos", 1, "5.000", "Bogor"] for day in ("02", "13")]
+    shop.drop_workbook("shopee.xlsx", orders=[SHOPEE, rows[0]])
+    assert "could have the day or the month first" in str(shop.build()["shopee.xlsx"])
+    shop.drop_workbook("shopee.xlsx", orders=[SHOPEE, *rows])
+    assert shop.build() == {}
+    assert shop.gold() == ["Bogor,1,5000"]

@@ -17,10 +17,18 @@ HOSTILE_NAME = "<img src=x onerror=alert(1)><b>Kaos</b>"
 
 @pytest.fixture
 def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is not installed")
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or pytest.skip("Chromium is not installed")
+    )
     with sync_api.sync_playwright() as playwright:
         # No name resolves, so neither the browser nor a page can reach past loopback.
-        arguments = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        arguments = [
+            "--disable-gpu",
+            "--disable-quic",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]
         browser = playwright.chromium.launch(executable_path=chromium, args=arguments)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(60_000)
@@ -92,6 +100,6 @@ def test_the_ui_materializes_a_day_and_a_backfill(shop, up, page):
     page.goto(f"{up.url}/assets/{GOLD}?view=partitions")
     sync_api.expect(page.get_by_text("Materialized (30)")).to_be_visible()
     keep(page, "partitions")
-    page.goto(f"{up.url}/asset-groups")
+    page.goto(f"{up.url}/assets/clean_orders?view=lineage&lineageScope=neighbors")
     sync_api.expect(page.get_by_text("gold_daily_by_product").first).to_be_visible()
     keep(page, "lineage")

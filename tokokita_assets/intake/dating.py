@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.orders.arrays import Integers
-from tokokita_assets.orders.times import Times, is_month_first, parse_times
+from tokokita_assets.orders.times import Times, fixes_day_and_month, is_month_first, parse_times
 from tokokita_assets.phrases import quoted
 
 
@@ -20,7 +20,8 @@ def refuse_swapped_dates(
     unreadable = np.isnat(times)
     if named_day and (times.astype("M8[D]") == np.datetime64(named_day)).any():
         return
-    if not named_day and not unreadable.any():
+    is_fixed = fixes_day_and_month(time_format)
+    if is_fixed and not named_day and not unreadable.any():
         return
     expected, other = ("month", "day") if is_month_first(time_format) else ("day", "month")
     other_format = "%d/%m/%Y %H:%M" if other == "day" else "%m/%d/%Y %H:%M"
@@ -37,6 +38,14 @@ def refuse_swapped_dates(
             f"its dates, such as {example}, seem to put the {other} first, "
             f"but its layout puts the {expected} first",
             f'write dates as 2026-11-02, or set time_format = "{other_format}" '
+            f"under [layouts.{layout}] in tokokita.toml",
+        )
+    if not is_fixed and (either_way := (swapped != times) & ~unreadable).any():
+        raise refusal(
+            "swapped_dates",
+            f"its dates, such as {quoted(texts[int(either_way.argmax())].as_py())}, are not in its "
+            "layout's format, and could have the day or the month first",
+            f"download the export again and do not save it from a spreadsheet, or set time_format "
             f"under [layouts.{layout}] in tokokita.toml",
         )
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import Integers, joint_key, numbered
+from tokokita_assets.orders.arrays import Integers, joint_key, numbered, single_spaced
 
 
 def differences(ids: pa.ChunkedArray, products: pa.Array, unknown: Mapping[str, pa.ChunkedArray]) -> pa.Array:
@@ -15,7 +15,7 @@ def differences(ids: pa.ChunkedArray, products: pa.Array, unknown: Mapping[str, 
 
     Each line of it is a number and a column's name. The values may be a buyer's, so they are not kept.
     """
-    product = _numbered(products.dictionary)[products.indices.to_numpy()]
+    product = numbered(single_spaced(products.dictionary))[products.indices.to_numpy()]
     line = joint_key(_numbered(ids), product)
     alike = pd.Series(line).duplicated(keep=False).to_numpy()
     _, first, group = np.unique(line[alike], return_index=True, return_inverse=True)

@@ -82,7 +82,10 @@ def _opened(home: Home, settings: Settings, entry: Entry) -> Iterator[IO[bytes]]
             download(entry, settings.source(entry.folder or ""), copy)
             yield copy
         return
-    with Path(entry.location).open("rb") as file:
+    path = Path(entry.location)
+    if path.is_symlink() and not path.exists():
+        raise refusal("broken_link", "it is a link to a file that is not there", "mend or remove the link")
+    with path.open("rb") as file:
         try:
             yield file
         finally:  # Whatever was wrong with a half-written file, this is the real cause.

@@ -18,8 +18,6 @@ from tokokita_assets.layouts import Layout, column_key
 from tokokita_assets.phrases import quoted
 
 _EXACT_DIGITS = 15
-_SERIAL_ZERO = datetime(1899, 12, 30)
-_SERIALS = (36_526, 73_050)  # The years 2000 to 2099.
 
 
 def read_workbook(file: IO[bytes], layouts: Mapping[str, Layout], currency: str) -> Iterator[TextTable]:
@@ -80,12 +78,12 @@ def _table(rows: Iterator[Sequence[Any]], header: Header, currency: str, sheet: 
 
 def _as_text(cell: object, decimal: str, *, is_time: bool) -> str:
     if isinstance(cell, int | float):
-        if is_time and _SERIALS[0] <= cell <= _SERIALS[1]:
-            cell = _SERIAL_ZERO + timedelta(days=cell)
-        elif not abs(cell) < 10**_EXACT_DIGITS:  # As the spreadsheet shows it: its last digits are gone.
+        if is_time:
+            return repr(cell)
+        if not abs(cell) < 10**_EXACT_DIGITS:  # As the spreadsheet shows it: its last digits are gone.
             return f"{cell:.5E}"
-        else:  # Four decimals, since three would read as thousands.
-            return f"{cell:.4f}".removesuffix(".0000").replace(".", decimal)
+        # Four decimals, since three would read as thousands.
+        return f"{cell:.4f}".removesuffix(".0000").replace(".", decimal)
     if isinstance(cell, datetime):  # A stored time can fall a hair short of its second.
         return f"{cell + timedelta(milliseconds=1):%Y-%m-%d %H:%M:%S}"
     return cell.isoformat() if isinstance(cell, date) else str(cell)

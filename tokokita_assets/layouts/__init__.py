@@ -5,6 +5,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -92,7 +93,7 @@ class Layout(Table):
 
 
 def status_key(status: str) -> str:
-    return " ".join(status.replace("_", " ").casefold().split())
+    return " ".join(normalize("NFKC", status).replace("_", " ").casefold().split()).rstrip(".!")
 
 
 def column_key(name: str) -> str:

@@ -40,6 +40,10 @@ def relabel(column: "pd.Series[Any]", change: Callable[[pa.Array], pa.Array]) ->
     return categorical(codes(column), change(distinct(column)))
 
 
+def single_spaced(texts: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"[\s\p{Z}]{2,}|[^\S ]|\x{a0}", " "))
+
+
 def is_blank(column: "pd.Series[Any]") -> Mask:
     return np.asarray(column.cat.categories == "")[codes(column)]
 

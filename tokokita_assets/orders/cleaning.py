@@ -19,6 +19,7 @@ from tokokita_assets.orders.arrays import (
     joint_key,
     numbered,
     relabel,
+    single_spaced,
     subdivide,
 )
 from tokokita_assets.orders.cities import city_names
@@ -133,7 +134,7 @@ def _tidied(rows: pd.DataFrame, order: Integers, has_id: Mask, context: Context)
     def only_times(texts: pa.Array) -> pa.Array:  # Exports write "-" for "never".
         return pc.if_else(pc.match_substring_regex(texts, "[1-9]"), texts, "")
 
-    trimmed = {name: relabel(rows[name], pc.utf8_trim_whitespace) for name in ("produk", "variasi", "status")}
+    trimmed = {name: relabel(rows[name], single_spaced) for name in ("produk", "variasi", "status")}
     rows = rows.assign(
         **trimmed, kota=relabel(rows["kota"], cities), waktu_batal=relabel(rows["waktu_batal"], only_times)
     )

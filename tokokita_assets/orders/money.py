@@ -23,7 +23,7 @@ MISSING, UNREADABLE, NEGATIVE, TOO_LARGE = -1, -2, -3, -4
 
 _NUMBER = re.compile(
     r"""\s*(?:'|=")?(?P<minus>[-(])?\+?\s*(?:(?:rp|idr)\.?\s*)?(?P<late_minus>[-(])?\s*
-    (?P<whole>9+|9{1,3}(?P<group>[.,']|\ {1,3})999(?:(?P=group)999)*)
+    (?P<whole>9+|9{1,3}(?P<group>[.,'\ ])999(?:(?P=group)999)*)
     (?:(?P<point>[.,])(?:(?P<fraction>9+)|\s*-{1,2}))?
     \s*(?:idr|rp|rupiah)?\)?"?\s*""",
     re.VERBOSE,

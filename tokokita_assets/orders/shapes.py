@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokokita_assets.orders.arrays import Integers
@@ -17,8 +18,6 @@ from tokokita_assets.orders.arrays import Integers
 _TO_SHAPE = bytes.maketrans(
     b"012345678ABCDEFGHIJKLMNOPQRSTUVWXYZ\t\r\n", b"999999999abcdefghijklmnopqrstuvwxyz   "
 )
-# Padded to their length in UTF-8, so that a position in a shape stays a position in the bytes.
-_LOOKALIKES = {"\u00a0": "  ", "\u202f": "   ", "\u2009": "   ", "\u2212": "  -", "\u2013": "  -"}
 _LONGEST = 80
 
 
@@ -42,6 +41,8 @@ def shapes_of(values: pa.Array) -> Iterator[Shape]:
     if not len(values):
         return
     values = values.cast(pa.large_string())
+    if not pc.all(pc.string_is_ascii(values)).as_py():  # No-break spaces, full-width digits, typeset minuses.
+        values = pc.replace_substring_regex(pc.utf8_normalize(values, "NFKC"), "[\u2212\u2013]", "-")
     _, offset_buffer, byte_buffer = values.buffers()
     data = byte_buffer.to_pybytes() if byte_buffer else b""
     masked = pa.LargeStringArray.from_buffers(
@@ -51,7 +52,5 @@ def shapes_of(values: pa.Array) -> Iterator[Shape]:
     kinds = masked.indices.to_numpy()
     groups = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     for text, rows in zip(masked.dictionary.to_pylist(), groups, strict=True):
-        for lookalike, plain in _LOOKALIKES.items():
-            text = text.replace(lookalike, plain)
         if text.isascii() and len(text) <= _LONGEST:
             yield Shape(text, rows, starts[rows], np.frombuffer(data, np.uint8))

@@ -54,6 +54,12 @@ _DIRECTIVES = {
     "H": "(?P<hour>99?)", "I": "(?P<hour>99?)", "M": "(?P<minute>99?)", "S": "(?P<second>99?)",
     "f": "9+", "p": _HALF, "z": _ZONE, "a": _WEEKDAY, "A": _WEEKDAY,
 }  # fmt: skip
+_SERIAL, _SERIAL_OF_1970 = re.compile(r"\s*(99999)(?:[.,](9{1,10})9*)?\s*"), 25_569
+
+
+def fixes_day_and_month(time_format: str | None) -> bool:
+    """Whether the format says how to read 02/11/2026. With no format, the day comes first."""
+    return not time_format or bool(re.search("%[dm].*%[dm].*%[Yy]", time_format))
 
 
 def is_month_first(time_format: str | None) -> bool:
@@ -80,7 +86,16 @@ def parse_times(values: pa.Array, time_format: str | None, timezone: str) -> Tim
     for shape in shapes_of(values):
         if match := _match(shape.text, time_format):
             times[shape.rows] = _read(shape, match, timezone)
+        elif match := _SERIAL.fullmatch(shape.text):
+            times[shape.rows] = _read_serial(shape, match)
     return times
+
+
+def _read_serial(shape: Shape, match: re.Match[str]) -> Times:
+    """A spreadsheet's own count of days, which shows when a cell has lost its date format."""
+    day, fraction = shape.number(range(*match.span(1))) - _SERIAL_OF_1970, range(*match.span(2))
+    seconds = day * 86_400 + np.rint(shape.number(fraction) * 86_400 / 10 ** len(fraction)).astype(np.int64)
+    return np.where((day >= _MONTH_STARTS[0]) & (day < _MONTH_STARTS[-1]), seconds.view("M8[s]"), NO_TIME)
 
 
 def _read(shape: Shape, match: re.Match[str], timezone: str) -> Times:

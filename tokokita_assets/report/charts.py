@@ -16,7 +16,8 @@ from tokokita_assets.days import stretches
 
 _INK, _MUTED, _GRID = "#0f766e", "#64748b", "#e2e8f0"
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "tokokita", "font.size": 10, "hatch.linewidth": 0.6}
-_UNITS = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"))
+# Not "M", which in Indonesia means a billion.
+_UNITS = ((10**12, "tn"), (10**9, "bn"), (10**6, "mn"), (10**3, "k"))
 _MOST_BARS = 62
 
 
@@ -33,7 +34,7 @@ def daily_chart(days: Sequence[date], now: Sequence[Decimal | None], before: Seq
     positions = np.arange(len(days))
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(4.8, 2.6))
-        axes = figure.add_axes((0.105, 0.12, 0.86, 0.85))
+        axes = figure.add_axes((0.13, 0.12, 0.835, 0.85))
         if len(days) <= _MOST_BARS:
             axes.bar(positions, np.nan_to_num(values), 0.74, color=_INK)
         else:
