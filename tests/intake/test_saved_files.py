@@ -135,7 +135,7 @@ def test_short_and_long_rows_are_rejected_by_row_number(shop, padding):
     shop.drop(
         NAME,
         "Judul\n"
-        + "\n".join([HEADER, *rows, *(line(n, price=0) for n in range(padding)), line("A4")])
+        + "\n".join([HEADER, *rows, *(line(n, price=n) for n in range(padding)), line("A4")])
         + "\n",
     )
     assert shop.build() == {}

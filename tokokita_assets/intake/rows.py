@@ -23,6 +23,7 @@ _RAW_COLUMN: dict[Role, str] = {
     "quantity": "jumlah", "unit_price": "harga", "line_total": "harga", "discount": "diskon",
     "status": "status", "cancelled_at": "waktu_batal",
 }  # fmt: skip
+_PRICES = ("unit_price", "line_total")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,13 @@ class Rows:
 def encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _encoded_if_repetitive(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Merging the chunks' dictionaries is wasted on a large column whose values mostly differ."""
+    if column.num_chunks > 1 and sum(len(chunk.dictionary) for chunk in column.chunks) * 2 > len(column):
+        return column.cast(pa.string())
+    return encoded(column)
 
 
 def constant(value: str, length: int) -> pa.DictionaryArray:
@@ -56,7 +64,7 @@ def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> R
         return parse_times(texts, layout.time_format, settings.timezone)
 
     columns = {
-        _RAW_COLUMN[role]: encoded(source.columns[at])
+        _RAW_COLUMN[role]: (_encoded_if_repetitive if role in _PRICES else encoded)(source.columns[at])
         for role, at in header.positions.items()
         if role != "order_id"
     }
@@ -102,6 +110,7 @@ def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> R
                 [f"{counted(len(row.cells), 'cell')} under a header of {len(header.cells)}" for row in ragged]
             ).dictionary_encode(),
         }
+        table = table.set_column(table.column_names.index("harga"), "harga", encoded(table["harga"]))
         table = pa.concat_tables(
             [with_all_columns(table), with_all_columns(pa.table(extra))], promote_options="permissive"
         )

@@ -28,8 +28,14 @@ def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
     merged = values.dictionary_encode()
     if len(merged.dictionary) < len(values):
         row_codes = merged.indices.to_numpy()[row_codes]
-    categories = pd.Index(pd.array(merged.dictionary, dtype="str"))
-    return from_codes(row_codes, pd.CategoricalDtype(categories))
+    return from_distinct(row_codes, merged.dictionary)
+
+
+def from_distinct(row_codes: Integers, values: pa.Array) -> pd.Categorical:
+    """As `categorical`, for values that are known to differ."""
+    # The public constructor hashes them all again to make sure, which takes seconds for a million prices.
+    dtype = pd.CategoricalDtype._from_fastpath(pd.Index(pd.array(values, dtype="str")), ordered=False)  # type: ignore[attr-defined]
+    return from_codes(row_codes, dtype)
 
 
 def from_codes(row_codes: Integers, dtype: Any) -> pd.Categorical:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.rows import encoded
 from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet
-from tokokita_assets.orders.arrays import Integers, Mask, categorical, codes, distinct
+from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, from_distinct
 from tokokita_assets.orders.money import DECIMALS
 from tokokita_assets.orders.schema import Column
 from tokokita_assets.threads import in_parallel
@@ -54,7 +54,7 @@ def read_days(paths: Sequence[Path], names: Sequence[str]) -> pd.DataFrame:
 def _for_pandas(column: pa.ChunkedArray) -> Any:
     if pa.types.is_dictionary(column.type):
         values = encoded(column)
-        return categorical(values.indices.to_numpy(), values.dictionary)
+        return from_distinct(values.indices.to_numpy(), values.dictionary)
     if pa.types.is_string(column.type):
         return pd.array(column, dtype="str")
     if pa.types.is_decimal(column.type):
