@@ -81,14 +81,18 @@ def test_a_waiting_day_gets_a_run_of_its_own_and_only_one(shop, runs):
     assert shop.state("2026-11-03").failure.attempts == 3
 
 
-def test_a_cancelled_run_is_not_launched_again(shop, runs):
+@pytest.mark.parametrize("file_was_read", [False, True])
+def test_a_cancelled_run_is_not_launched_again_until_its_file_changes(shop, runs, file_was_read):
     shop.drop_day(DAY)
-    shop.inbox().read(shop.inbox().look())
+    if file_was_read:
+        shop.inbox().read(shop.inbox().look())
     job = runs.definitions().resolve_job_def("build_days")
     run = runs.instance.create_run_for_job(job, tags={"dagster/partition": DAY})
     runs.instance.report_run_canceled(run)
     assert runs.catch_up() == []
-    assert shop.state().state == "cancelled"
+    assert shop.state().failure.kind == "cancelled"
+    shop.drop_day(DAY, [line(price=5)])
+    assert runs.catch_up() == [DAY]
 
 
 def test_a_run_left_started_by_a_reboot_is_failed_and_its_day_picked_up(shop, runs):

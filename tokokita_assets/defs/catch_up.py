@@ -20,7 +20,7 @@ from tokokita_assets.defs.runs import (
 from tokokita_assets.defs.sensors import TICK_S, list_inbox, look_for_trouble
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.errors import PipelineError
-from tokokita_assets.intake.listing import named_day
+from tokokita_assets.intake.listing import Entry, named_day
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.schedule import divide
@@ -60,25 +60,19 @@ def _requests(instance: dg.DagsterInstance, home: Home) -> Iterator[dg.RunReques
     inbox, listing = list_inbox(plan)
     changed = inbox.changed(listing, plan.catalog)
     growing = [entry for entry in changed if 0 <= time.time() - entry.changed_at < QUIET_S]
-    settled = {named_day(entry.name) for entry in set(changed).difference(growing)}
+    settled = {
+        named_day(entry.name)
+        for entry in set(changed).difference(growing)
+        if not _was_cancelled(survey, entry)
+    }
 
     # One file named for a day can go straight to that day's run. Anything else must be read to be planned.
     arrived = {day for day in settled if day and plan.is_due(day)}
-    if (
-        settled - arrived
-        or len(arrived) > 1
-        or inbox.needs_upkeep(listing, plan.catalog)
-        or _has_stuck_file(survey)
-    ):
-        reading = any(run.job_name == READ_INBOX and not _is_backing_off(instance, run) for run in runs)
-        only_stuck = not settled and any(run.job_name == READ_INBOX for run in runs)
-        if (
-            not reading
-            and not only_stuck
-            and not any(claim.alive and claim.name.startswith("read") for claim in claims(home))
-        ):
+    must_read = bool(settled - arrived) or len(arrived) > 1
+    if must_read or inbox.needs_upkeep(listing, plan.catalog) or _has_stuck_file(survey):
+        if not _is_being_read(instance, home, runs, has_news=must_read):
             yield dg.RunRequest(job_name=READ_INBOX)
-        if settled:
+        if must_read:
             return
     if listing.faults:
         return
@@ -123,5 +117,24 @@ def _has_stuck_file(survey: Survey) -> bool:
     )
 
 
-def _is_backing_off(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
-    return bool(instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_UP_FOR_RETRY))
+def _was_cancelled(survey: Survey, entry: Entry) -> bool:
+    """Whether someone stopped the run that was to read this very file."""
+    day = named_day(entry.name)
+    failure = survey.failures.get(day) if day else None
+    return bool(
+        failure and failure.kind == "cancelled" and failure.at > max(entry.changed_at, entry.saved_at)
+    )
+
+
+def _is_being_read(
+    instance: dg.DagsterInstance, home: Home, runs: Sequence[dg.DagsterRun], *, has_news: bool
+) -> bool:
+    """New files need not wait for a run that is backing off from a stuck one, but such runs must not pile up."""
+    readers = [run for run in runs if run.job_name == READ_INBOX]
+    if has_news and len(readers) == 1:
+        readers = [
+            run
+            for run in readers
+            if not instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_UP_FOR_RETRY)
+        ]
+    return bool(readers) or any(claim.alive and claim.name.startswith("read") for claim in claims(home))
