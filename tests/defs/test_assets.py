@@ -117,8 +117,9 @@ def test_the_documented_downstream_asset(shop, runs, monkeypatch):
     page = (TESTS.parent / "docs/extending.md").read_text()
     module = shop.root.parent / "my_assets.py"
     module.write_text(re.search(r"```python\n(# my_assets.py.*?)```", page, re.S)[1])
-    monkeypatch.syspath_prepend(module.parent)
-    job = __import__("my_assets").defs.resolve_implicit_global_asset_job_def()
+    with monkeypatch.context() as loading:  # As Dagster loads a file: its folder does not stay on the path.
+        loading.syspath_prepend(module.parent)
+        job = __import__("my_assets").defs.resolve_implicit_global_asset_job_def()
     assert job.execute_in_process(instance=runs.instance, partition_key=DAY).success
     assert (shop.root / f"best_city/{DAY}.txt").read_text() == "Jakarta"
     assert [event.partition for event in runs.materializations("best_city")] == [DAY]

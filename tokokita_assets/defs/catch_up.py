@@ -129,7 +129,7 @@ def _was_cancelled(survey: Survey, entry: Entry) -> bool:
 def _is_being_read(
     instance: dg.DagsterInstance, home: Home, runs: Sequence[dg.DagsterRun], *, has_news: bool
 ) -> bool:
-    """New files need not wait for a run that is backing off from a stuck one, but such runs must not pile up."""
+    """New files need not wait for a run that backs off from a stuck one, but runs must not pile up."""
     readers = [run for run in runs if run.job_name == READ_INBOX]
     if has_news and len(readers) == 1:
         readers = [

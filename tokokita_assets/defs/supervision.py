@@ -125,11 +125,11 @@ def _settle(instance: dg.DagsterInstance, plan: Plan, run: dg.DagsterRun, after_
     else:
         kind, fault = "failed", RUN_DIED if died else _unexplained(instance, run)
         if not undone:
+            is_named_job = not run.job_name.startswith("__")
+            title = f"a run of {run.job_name} failed" if is_named_job else "a materialization failed"
             post_once(
                 plan.home,
-                Wording(plan.home, plan.settings).notice(
-                    f"a run of {run.job_name} failed", fault, run.run_id
-                ),
+                Wording(plan.home, plan.settings).notice(title, fault, run.run_id),
             )
     for day, stage in undone.items():
         _mark(plan, run, day, stage, kind, fault)

@@ -3,6 +3,7 @@
 import gc
 import pickle
 import pkgutil
+import sys
 import traceback
 from multiprocessing.connection import Connection
 
@@ -12,11 +13,13 @@ def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     while True:
         try:
-            request = connection.recv_bytes()
+            import_root, work = connection.recv()
         except (EOFError, ConnectionError):
             return
+        if import_root and import_root not in sys.path:
+            sys.path.append(import_root)
         try:
-            function, leading, items = pickle.loads(request)
+            function, leading, items = pickle.loads(work)
             if isinstance(function, str):
                 function = pkgutil.resolve_name(function)
         except Exception as error:

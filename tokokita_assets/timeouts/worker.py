@@ -1,8 +1,10 @@
 """The caller's side: keep one warm worker, and replace it whenever it has to be killed."""
 
+import pickle
 import sys
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from tokokita_assets.timeouts.group import GuardedProcess
@@ -60,7 +62,8 @@ class Worker:
         try:
             while done < len(calls):
                 try:
-                    self._send((function, leading, [arguments for arguments, _ in calls[done:]]))
+                    work = pickle.dumps((function, leading, [arguments for arguments, _ in calls[done:]]))
+                    self._send((_import_root(function), work))
                     if import_error := self._receive(_IMPORT_LIMIT_S):
                         raise import_error
                     for _, timeout_s in calls[done:]:
@@ -117,6 +120,14 @@ class Worker:
             how = f"signal {-status}" if status < 0 else f"exit status {status}"
             raise WorkerDied(f"the worker process died ({how})") from None
         raise TimedOut(f"the work timed out after {timeout_s:g} s and was stopped")
+
+
+def _import_root(function: Function) -> str | None:
+    """Dagster takes a definitions file's folder off `sys.path` once it is loaded, but the worker needs it."""
+    name = getattr(function, "__module__", None) or ""
+    if file := getattr(sys.modules.get(name), "__file__", None):
+        return str(Path(file).parents[name.count(".") + file.endswith("__init__.py")])
+    return None
 
 
 def run_with_timeout(function: Callable[..., Result], *arguments: object, timeout_s: float) -> Result:
