@@ -6,6 +6,7 @@ import zipfile
 from datetime import datetime
 
 import pytest
+import xlsxwriter
 
 from tests.shop import BUYER, DAY, HEADER, line
 
@@ -168,6 +169,20 @@ def test_excel_date_and_number_cells(shop):
     assert shop.build() == {}
     assert shop.gold() == ["Bogor,1,175350.25"]
     assert shop.clean()["baris"].tolist() == [4, 5]
+
+
+def test_merged_cells_count_for_each_line_but_a_merged_price_counts_once(shop):
+    rows = [line("A", price=1), ",,,Topi,1,20,selesai", line("B", city="", price=300), ",,,Tas,1,,selesai"]
+    with xlsxwriter.Workbook(shop.home.inbox / "toko.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.merge_range("B1:B2", "Laporan")
+        for cells in ("B4:B5", "C4:C5", "D4:D7", "B6:B7", "C6:C7", "G6:G7"):
+            sheet.merge_range(cells, "")
+        for number, row in enumerate([HEADER, *rows], start=2):
+            sheet.write_row(number, 1, row.split(","))
+    assert shop.build() == {}
+    assert shop.gold() == ["Bogor,2,321"]
+    assert shop.clean()["alasan"].tolist() == ["", "", "", "missing_price"]
 
 
 def test_every_sheet_of_orders_counts_once(shop):

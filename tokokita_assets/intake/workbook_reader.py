@@ -8,16 +8,27 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake import limits
 from tokokita_assets.intake.header import Header, find_header, no_layout
 from tokokita_assets.intake.table import TextTable
-from tokokita_assets.layouts import Layout, column_key
+from tokokita_assets.layouts import Layout, Role, column_key
 from tokokita_assets.phrases import quoted
 
 _EXACT_DIGITS = 15
+# An amount or a quantity that is merged over two lines may be meant once or twice, so it is not repeated.
+_LABELS: tuple[Role, ...] = ("order_id", "time", "city", "product", "variation", "status", "cancelled_at")
+_OFTEN_BLANK = {"variation", "cancelled_at"}
+
+Cells = dict[int, list[Any]]
 
 
 def read_workbook(file: IO[bytes], layouts: Mapping[str, Layout], currency: str) -> Iterator[TextTable]:
@@ -41,7 +52,10 @@ def read_workbook(file: IO[bytes], layouts: Mapping[str, Layout], currency: str)
             fitting = {key: layout for key, layout in layouts.items() if _may_read(layout, name, names)}
             if header := find_header(head, fitting):
                 rows = islice(sheet.iter_rows(), header.row + 1, None)
-                yield _table(rows, header, currency, name if found else None)
+                cells = _wanted_cells(rows, header)
+                del sheet, rows  # Looking for merged cells loads the sheet again.
+                _fill_merged(cells, header, workbook, name)
+                yield _table(cells, header, currency, name if found else None)
                 found = True
     except CalamineError:
         cause = "the workbook is damaged, truncated or locked with a password"
@@ -55,14 +69,35 @@ def _may_read(layout: Layout, sheet: str, sheets: Sequence[str]) -> bool:
     return column_key(sheet) == named or named not in map(column_key, sheets)
 
 
-def _table(rows: Iterator[Sequence[Any]], header: Header, currency: str, sheet: str | None) -> TextTable:
+def _wanted_cells(rows: Iterator[Sequence[Any]], header: Header) -> Cells:
     wanted = header.wanted
-    cells = list(zip(*map(itemgetter(*wanted), rows), strict=True)) or [()] * len(wanted)
+    columns = list(zip(*map(itemgetter(*wanted), rows), strict=True)) or [()] * len(wanted)
+    return dict(zip(wanted, map(list, columns), strict=True))
+
+
+def _fill_merged(cells: Cells, header: Header, workbook: CalamineWorkbook, name: str) -> None:
+    """A cell that is merged down several lines holds its value only in the first."""
+    labels = {at: role for role, at in header.positions.items() if role in _LABELS}
+    if not any("" in cells[at] for at, role in labels.items() if role not in _OFTEN_BLANK):
+        return
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return
+    assert sheet.start
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        at, start, end = left - sheet.start[1], top - header.row - 1, bottom - header.row
+        if at in labels and start >= 0:
+            merged = cells[at][start:end]
+            cells[at][start:end] = merged[:1] * len(merged)
+
+
+def _table(cells: Cells, header: Header, currency: str, sheet: str | None) -> TextTable:
     times = {header.positions["time"], *header.later_times}
     prices = {header.positions.get("unit_price"), header.positions.get("line_total")}
     numbers = prices | {header.positions.get("quantity"), header.positions.get("discount")}
     columns = {}
-    for position, column in zip(wanted, cells, strict=True):
+    for position, column in cells.items():
         distinct = {cell for cell in column if not isinstance(cell, str)}
         if currency == "Rp" and header.layout.decimal == "," and position in prices:
             _refuse_lost_thousands(distinct, header.cells[position])
