@@ -94,6 +94,20 @@ def test_damaged_pieces_and_records_are_made_again_from_the_inbox(built):
     assert built.outputs() == before
 
 
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"x"), lambda path: path.unlink()])
+@pytest.mark.parametrize("pieces", ["moves", "all"])
+def test_a_damaged_list_of_moved_orders_is_made_again(built, damage, pieces):
+    built.drop_day(DAY, [line("stays"), line("moves")])
+    built.drop("later.csv", [line("moves", "2026-11-04")])
+    assert built.build() == {}
+    before = built.outputs()
+    (digest,) = plan.Plan.load(built.home).catalog.moves.values()
+    for path in [built.home.piece(digest)] if pieces == "moves" else built.home.intake.glob("*.parquet"):
+        damage(path)
+    assert built.build(*november(1, 4), force=True) == {}
+    assert built.outputs() == before
+
+
 def test_losing_the_catalog_never_loses_a_removed_files_day(built):
     (built.home.inbox / f"pesanan_{DAY}.csv").unlink()
     before = built.outputs()

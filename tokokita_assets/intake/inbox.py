@@ -17,7 +17,7 @@ from tokokita_assets.timeouts import Crew
 from tokokita_assets.timeouts.worker import Function
 
 LOCAL_FOLDER = "inbox/"
-_RULES_ONLY = {"counted", "cancelled"}
+_RULES_ONLY = {"counted", "cancelled", "final"}
 _READER = "tokokita_assets.intake.reader"
 # A second worker takes a second to start, and two large files at once would double the memory.
 _WORTH_A_HELPER, _SMALL_BYTES = 200, 20_000_000
@@ -95,6 +95,7 @@ class Inbox:
             self._outdated_absentees(listing, catalog)
             or self._settled_problems(listing, catalog)
             or listing.faults.keys() - catalog.unread.keys()
+            or catalog.has_damaged_moves(self.home)
         )
 
     def _outdated_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Delivery]:
@@ -219,10 +220,11 @@ class Inbox:
         changed: list[Part] = []
         for name, delivery in deliveries.items():
             old = catalog.deliveries.get(name) or Delivery()
-            if (old.parts, old.reading) != (delivery.parts, delivery.reading):
+            # One with no digest was distrusted: its moves may have been sought in damaged pieces.
+            if not old.digest or (old.parts, old.reading) != (delivery.parts, delivery.reading):
                 changed += old.parts + delivery.parts
         catalog.deliveries |= deliveries
-        if changed:
+        if changed or catalog.has_damaged_moves(self.home):
             function = "tokokita_assets.intake.moves:update_moves"
             catalog.moves = self.worker.call(
                 function, self.home, self.settings, catalog, changed, timeout_s=self.timeout_s

@@ -36,7 +36,7 @@ def update_moves(
     home: Home, settings: Settings, catalog: Catalog, changed: Sequence[Part]
 ) -> dict[date, str]:
     """The catalog's moves after looking again at every order of `changed`, the parts that came or went."""
-    if not all(home.piece(digest).exists() for digest in catalog.moves.values()):
+    if catalog.has_damaged_moves(home):
         catalog.moves, changed = {}, list(catalog.parts())
     frames = [read_moves(home, digest).assign(hari=day.toordinal()) for day, digest in catalog.moves.items()]
     moves = pd.concat(frames) if frames else pd.DataFrame(columns=[*MOVE_COLUMNS, "hari"])

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from tokokita_assets.errors import Fault
+from tokokita_assets.lake.files import digest_of
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stored import Stored
 
@@ -71,6 +72,12 @@ class Catalog(Stored):
     def parts(self) -> Iterator[Part]:
         for delivery in self.deliveries.values():
             yield from delivery.parts
+
+    def has_damaged_moves(self, home: Home) -> bool:
+        try:
+            return any(digest_of(home.piece(digest).read_bytes()) != digest for digest in self.moves.values())
+        except FileNotFoundError:
+            return True
 
     def ranks(self) -> dict[str, int]:
         """Each part's place from oldest to newest."""
