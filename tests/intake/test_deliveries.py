@@ -71,6 +71,30 @@ def test_the_newest_export_wins_whichever_arrives_first(shop, first):
     assert shop.gold_files() == {path.name: path.read_bytes() for path in (case / "expected").iterdir()}
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    ("in_month", "in_day", "revenue"),
+    [
+        ("Sedang Dikirim", "Batal", None),
+        ("Belum Bayar", "Selesai", 7000),
+        ("Sedang Dikirim", "Belum Bayar", 5000),
+        ("Batal", "Perlu Dikirim", None),
+        ("Selesai", "Batal", 5000),
+    ],
+)
+def test_a_final_status_shows_a_shorter_export_to_be_the_newer(shop, first, in_month, in_day, revenue):
+    header = "No. Pesanan,Status Pesanan,Waktu Pesanan Dibuat,Nama Produk,Jumlah,Total Harga Produk,Kota/Kabupaten\n"
+    row = "{},{},{} 08:00,Kaos,1,{},Bogor\n".format
+    files = [
+        ("month.csv", header + row("A", in_month, DAY, "5.000") + row("B", "Selesai", "2026-11-30", "1.000")),
+        ("day.csv", header + row("A", in_day, DAY, "7.000")),
+    ]
+    for name, text in (files[first], files[1 - first]):
+        shop.drop(name, text)
+        assert shop.build() == {}
+    assert shop.gold() == ([f"Bogor,1,{revenue}"] if revenue else [])
+
+
 def test_a_mistyped_year_does_not_make_a_file_the_newest(shop):
     shop.drop("old.csv", [line("A"), line("typo", "2062-11-02")])
     shop.drop("new.csv", [line("A", status="batal"), line("B", at="12:00:00")])

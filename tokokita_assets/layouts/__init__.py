@@ -49,6 +49,7 @@ class Layout(Table):
     decimal: Literal[",", "."] | None = None
     counted: Names = ()
     cancelled: Names = ()
+    final: Names = ()
     repeats: Literal["real", "duplicate"]
 
     @field_validator("time_format")
@@ -68,8 +69,8 @@ class Layout(Table):
             raise ValueError("set either unit_price or line_total")
         if self.status and not self.counted:
             raise ValueError("status needs the lists counted and cancelled")
-        if not self.status and (self.counted or self.cancelled):
-            raise ValueError("counted and cancelled need status, the column that they describe")
+        if not self.status and (self.counted or self.cancelled or self.final):
+            raise ValueError("counted, cancelled and final need status, the column that they describe")
         if {status_key(word) for word in self.counted} & {status_key(word) for word in self.cancelled}:
             raise ValueError("a status cannot be both counted and cancelled")
         if set(self.optional) & {"order_id", "time", "unit_price", "line_total"}:
@@ -82,14 +83,23 @@ class Layout(Table):
 
     def counts(self, status: str) -> bool | None:
         """Whether a line with this status is a sale; None for a status that is in neither list."""
-        key = status_key(status)
-        matches = [
-            (len(word), is_sale)
-            for words, is_sale in ((self.counted, True), (self.cancelled, False))
-            for word in map(status_key, words)
-            if (key.startswith(word[:-1]) if word.endswith("*") else key == word)
-        ]
-        return max(matches)[1] if matches else None
+        length, is_sale = max(
+            (_longest_match(status, self.counted), True), (_longest_match(status, self.cancelled), False)
+        )
+        return is_sale if length else None
+
+    def is_final(self, status: str) -> bool:
+        return _longest_match(status, self.final) > 0
+
+
+def _longest_match(status: str, words: tuple[str, ...]) -> int:
+    key = status_key(status)
+    lengths = [
+        len(word)
+        for word in map(status_key, words)
+        if (key.startswith(word[:-1]) if word.endswith("*") else key == word)
+    ]
+    return max(lengths, default=0)
 
 
 def status_key(status: str) -> str:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, group_max
+from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, group_max, subdivide
 from tokokita_assets.orders.context import FileFacts
 from tokokita_assets.orders.reasons import Reason
+from tokokita_assets.orders.values import have_final_status
 
 
 def superseded_rows(
@@ -22,7 +23,12 @@ def superseded_rows(
     outdated = np.zeros(len(rows), bool)
 
     if len(files) > 1:
-        newest = by_rank[group_max(order, rank[file])]
+        newness = rank[file]
+        if any(facts.layout.final for facts in files):
+            # No order leaves a final status, so a file that still shows it open is older, whatever its rank.
+            is_open = group_max(subdivide(order, file), (~have_final_status(rows, files)).astype(np.int8))
+            newness = np.where(is_open, newness, newness + len(files))
+        newest = by_rank[group_max(order, newness) % len(files)]
         outdated = has_id & (content[newest] != content[file])
         yield Reason.NEWER_FILE, np.flatnonzero(outdated), names.take(newest[outdated])
 

@@ -54,6 +54,13 @@ def read_statuses(rows: pd.DataFrame, files: Sequence[FileFacts]) -> Integers:
     return _per_row(rows, files, "status", lambda f: (f.layout_name, f.has_status), _statuses)
 
 
+def have_final_status(rows: pd.DataFrame, files: Sequence[FileFacts]) -> Mask:
+    def are_final(text: pa.Array, facts: FileFacts) -> Mask:
+        return np.array([facts.layout.is_final(status) for status in text.to_pylist()], bool)
+
+    return _per_row(rows, files, "status", lambda f: f.layout.final, are_final)
+
+
 def read_values(rows: pd.DataFrame, files: Sequence[FileFacts], timezone: str) -> Values:
     """`files` lines up with the categories of `berkas`."""
     file, read = codes(rows["berkas"]), partial(_per_row, rows, files)
