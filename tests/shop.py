@@ -74,6 +74,12 @@ class InProcess:
         return next(self.each(function, (), [(arguments, timeout_s)]))
 
 
+class Command(subprocess.Popen):
+    def __exit__(self, *failure):
+        self.kill()  # Else a failed test would wait for ever on a command that it has made hang.
+        return super().__exit__(*failure)
+
+
 class Shop:
     def __init__(self, root):
         self.root = Path(root).resolve()
@@ -190,14 +196,11 @@ class Shop:
     def start(self, *arguments, **options):
         command = [sys.executable, "-m", "tokokita_assets", *arguments, "--home", str(self.root)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.Popen(command, env=os.environ | self.env, text=True, **options)
+        return Command(command, env=os.environ | self.env, text=True, **options)
 
     def cli(self, *arguments, status=0, **options):
         with self.start(*arguments, **options) as process:
-            try:
-                out, err = process.communicate(timeout=180)
-            finally:
-                process.kill()
+            out, err = process.communicate(timeout=180)
         assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
         assert status is None or "Traceback" not in (err or out), err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)

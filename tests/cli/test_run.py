@@ -175,10 +175,12 @@ def test_a_terminal_gets_a_progress_bar(shop):
     shop.env["TERM"] = "xterm"
     ours, theirs = pty.openpty()
     shown = b""
-    with shop.start("run", stderr=theirs) as command, suppress(OSError):
+    with shop.start("run", stderr=theirs) as command:
         os.close(theirs)
-        while chunk := os.read(ours, 4096):
-            shown += chunk
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        command.wait()
     os.close(ours)
     assert command.returncode == 0
     assert b"Building" in shown
