@@ -1,5 +1,6 @@
 """Whatever stops a build, each file is wholly old or wholly new, and the next plain run repairs the rest."""
 
+import os
 import shutil
 
 import pytest
@@ -49,6 +50,21 @@ def test_a_fault_at_every_write_step_in_turn(tmp_path, action, first_step):
         assert list(shop.root.rglob("*.tmp")) == [], f"step {step}"
         assert len(list(shop.home.intake.glob("*.parquet"))) == 1, f"step {step}"
         shutil.rmtree(shop.root)
+
+
+def test_the_draft_of_a_killed_report_is_cleared_once_it_is_old(shop):
+    shop.drop_day(DAY)
+    shop.build()
+    shop.inject(match=r"rename .*report\.html", action="die")
+    for _ in range(2):
+        shop.cli("report", status=None)
+    old, recent = shop.root.glob(".*.tmp")
+    (users_own := shop.root / ".notes.tmp").touch()
+    for path in (old, users_own):
+        os.utime(path, (0, 0))
+    shop.heal()
+    shop.cli("run", "--force")
+    assert set(shop.root.glob(".*.tmp")) == {recent, users_own}
 
 
 def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):

@@ -20,6 +20,7 @@ from tokokita_assets.defs.runs import (
     unfinished_runs,
 )
 from tokokita_assets.errors import Fault
+from tokokita_assets.lake.files import clear_abandoned_drafts
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims, drop_claim, lock
 from tokokita_assets.lake.plan import Plan
@@ -49,6 +50,7 @@ def supervise(instance: dg.DagsterInstance, home: Home, *, after_shutdown: bool 
     """`after_shutdown` says that the dead runs were stopped on purpose, so they are no cause for alarm."""
     with lock(home, "supervision"):
         _fail_dead_runs(instance, home)
+        clear_abandoned_drafts(home.root, home.state / "failures", home.state / "claims")
         path = home.state / "settled_runs.json"
         settled = (_Settled.read(path) or _Settled()).run_ids
         since = datetime.now(UTC) - _LOOK_BACK

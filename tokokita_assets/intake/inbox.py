@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 
 from tokokita_assets.errors import Fault, fault_of
 from tokokita_assets.intake import READER_VERSION
@@ -150,6 +151,10 @@ class Inbox:
                     name for name, got in readings.items() if isinstance(got, Fault) and got.code == "timeout"
                 }
                 self._commit(catalog, listing, readings | self._read_absentees(listing, catalog))
+        elif self._leftovers(catalog):  # A crash came between writing the catalog and sweeping.
+            with lock(self.home, "intake", wait=False) as idle:
+                if idle:
+                    self._sweep(Catalog.load(self.home))
 
         untried = {entry.name for entry in self.changed(listing, catalog) if own(entry)}
         entries = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
@@ -233,14 +238,17 @@ class Inbox:
         self._sweep(catalog)
 
     def _sweep(self, catalog: Catalog) -> None:
-        """Delete the pieces and drafts that nothing refers to, unless a piece is being read or written."""
+        """Delete the leftovers, unless a piece is being read or written."""
         with lock(self.home, "pieces", wait=False) as idle:
-            if idle:
-                digests = [piece.digest for part in catalog.parts() for piece in part.pieces.values()]
-                wanted = {f"{digest}.parquet" for digest in (*digests, *catalog.moves.values())}
-                for path in self.home.intake.iterdir():
-                    if path.name not in wanted and path.name.endswith((".parquet", ".tmp")):
-                        path.unlink(missing_ok=True)
+            for path in self._leftovers(catalog) if idle else []:
+                path.unlink(missing_ok=True)
+
+    def _leftovers(self, catalog: Catalog) -> list[Path]:
+        """The pieces and drafts that nothing refers to."""
+        digests = [piece.digest for part in catalog.parts() for piece in part.pieces.values()]
+        wanted = {f"{digest}.parquet" for digest in (*digests, *catalog.moves.values())}
+        paths = self.home.intake.glob("*")
+        return [path for path in paths if path.name not in wanted and path.suffix in (".parquet", ".tmp")]
 
     def retract(self, name: str, listing: Listing) -> None:
         """Withdraw a file's rows. It stays withdrawn until its content changes."""

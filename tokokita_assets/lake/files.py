@@ -2,13 +2,17 @@
 
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from tokokita_assets.errors import refusal
 
 FORMAT_VERSION = 1
+_UNLOCKED_DRAFT = ".*" + "[0-9a-f]" * 32 + ".tmp"
+_ABANDONED_AFTER_S = 600
 
 
 def check_format(version: int, file: str) -> None:
@@ -75,6 +79,15 @@ def replace_file(path: Path, data: bytes, *, durable: bool = True, locked: bool 
         if isinstance(error, OSError):
             error.filename = str(path)
         raise
+
+
+def clear_abandoned_drafts(*folders: Path) -> None:
+    """A draft that no lock guards has a name of its own, so only its age shows that its writer died."""
+    for folder in folders:
+        for draft in folder.glob(_UNLOCKED_DRAFT):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    draft.unlink()
 
 
 def sync_folders(folders: Iterable[Path]) -> None:
