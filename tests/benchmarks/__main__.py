@@ -57,6 +57,16 @@ class Benchmark:
         tenth = self.ours("One day of 500,000 rows", self.inbox(Shape(1, 500_000)))
         print(f"  ten times the rows: {large / tenth:.1f}x the time")
 
+    def others(self):
+        """One run of each, to show that Prefect is the peer to beat."""
+        for label, shape, names in (
+            ("One day of 5,000,000 rows", LARGE_DAY, ("airflow", "dagster", "dagster-tuned")),
+            ("30 days of 2,000 rows", Shape(30, 2000), ("airflow",)),
+        ):
+            for name in names:
+                if times := measure.peer(name, self.folder / "peer", *self.inbox(shape)):
+                    print(f"{label}, {name}: {times[0]:.1f} s, {times[1]:.1f} s from its first raw file")
+
     def backfill(self):
         from_step, from_file = measure.ui_backfill(self.folder / "ui", *self.inbox(YEAR))
         print(
@@ -109,7 +119,7 @@ class Benchmark:
             self.ours(label, self.inbox(shape), against="prefect")
 
 
-PARTS = ("year", "large", "backfill", "history", "spellings", "shapes")
+PARTS = ("year", "large", "others", "backfill", "history", "spellings", "shapes")
 
 
 def main():
