@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.shop import BUYER, DAY, HEADER, line
+from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, mostly_distinct
 
 
 def reasons(shop):
@@ -149,3 +150,18 @@ def test_no_cell_can_run_as_a_formula(shop, separator):
     ]
     assert len(written) == 4
     assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == []
+
+
+@pytest.mark.parametrize("prices", [7, LARGE_DAY_ROWS])
+def test_a_large_day_is_exact_whether_its_prices_repeat_or_differ(shop, prices):
+    amounts = [100_000 + number % prices for number in range(LARGE_DAY_ROWS)]
+    lines = [line(number, price=amount) for number, amount in enumerate(amounts)]
+    shop.drop_day(DAY, [*lines, line(0, price="Rp 100.000"), line("X", price="murah"), line("Y", price=-5)])
+    assert shop.build() == {}
+    assert bool(mostly_distinct(shop.root / f"raw/pesanan_{DAY}.parquet", ["harga"])) == (prices > 7)
+    assert shop.gold() == [f"Bogor,{len(amounts)},{sum(amounts)}"]
+    assert shop.clean().query("kelas != 'valid'")[["alasan", "nilai"]].to_numpy().tolist() == [
+        ["repeated_line", str(len(lines) + 2)],
+        ["unreadable_price", "murah"],
+        ["negative_price", "-5"],
+    ]

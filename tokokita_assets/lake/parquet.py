@@ -12,6 +12,8 @@ _FORMAT_KEY = b"tokokita_format"
 # A day this large is always built alone, so its dictionaries hold nothing of other days.
 LARGE_DAY_ROWS = 100_000
 _MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan"}
+# A dictionary's index takes under 3 bytes a row, and text in full takes 4 and its length.
+_PLAIN_BYTES = 6
 
 
 def to_parquet(table: pa.Table, *, own_dictionaries: bool = False) -> bytes:
@@ -55,6 +57,20 @@ def read_parquet(
         pre_buffer=False,
     ) as file:
         return file.read(columns, use_threads=file.metadata.num_rows >= LARGE_DAY_ROWS)
+
+
+def mostly_distinct(path: Path, columns: Sequence[str]) -> list[str]:
+    """Those text columns of a large day whose values differ so often that Parquet stored them in full."""
+    metadata = pq.read_metadata(path)
+    if metadata.num_rows < LARGE_DAY_ROWS:
+        return []
+    group = metadata.row_group(0)
+    chunks = map(group.column, range(group.num_columns))
+    return [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.path_in_schema in columns and chunk.total_uncompressed_size > _PLAIN_BYTES * group.num_rows
+    ]
 
 
 def refuse_newer_parquet(path: Path) -> None:

@@ -14,12 +14,13 @@ Integers = NDArray[np.signedinteger[Any]]
 
 
 def codes(column: "pd.Series[Any]") -> Integers:
-    return column.array.codes  # type: ignore[no-any-return]
+    """In a column of plain text, each row counts as a value of its own."""
+    return np.arange(len(column), dtype=np.int32) if column.dtype == "str" else column.array.codes
 
 
 def distinct(column: "pd.Series[Any]") -> pa.Array:
-    """A categorical column's values, which `codes` point into."""
-    values = pa.array(column.cat.categories.array, pa.large_string())
+    """The values that `codes` point into."""
+    values = pa.array((column if column.dtype == "str" else column.cat.categories).array, pa.large_string())
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 

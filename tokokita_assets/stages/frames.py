@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.rows import encoded
-from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet
+from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, mostly_distinct, read_parquet
 from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, from_distinct
 from tokokita_assets.orders.money import DECIMALS
 from tokokita_assets.orders.schema import Column
@@ -30,12 +30,14 @@ def empty_table(columns: Sequence[Column]) -> pa.Table:
 def read_days(paths: Sequence[Path], names: Sequence[str]) -> pd.DataFrame:
     """The files' rows in one frame, with `hari` counting the files from 0.
 
-    Text other than the order id is categorical, money is in ten-thousandths, and an empty number is 0.
+    Money is in ten-thousandths, and an empty number is 0. Text is categorical, except for the order id
+    and for prices that mostly differ, which are quicker to parse than to hash.
     """
 
     def read(path: Path) -> pa.Table:
         try:
-            return read_parquet(path, names)
+            prices = mostly_distinct(path, ["harga"]) if len(paths) == 1 else []
+            return read_parquet(path, names, plain=["id_pesanan", *prices])
         except (pa.ArrowInvalid, OSError) as error:
             if getattr(error, "errno", None):
                 raise
