@@ -50,6 +50,8 @@ def serve(folder: Path | None, port: int, definitions: Path | None) -> int:
             command = [sys.executable, "-m", "dagster", "dev", "--host", _HOST, "--port", str(port)]
             command += ["--workspace", str(_workspace(home, definitions))]
             command += ["--log-level", "warning", "--code-server-log-level", "warning"]
+            # A background job ignores SIGINT. Dagster would inherit that, and not hear the request to stop.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
             dagster = GuardedProcess(command, cwd=home.state, env={"PYTHONWARNINGS": "ignore", **os.environ})
             try:
                 _watch(home, dagster.process, url)
