@@ -85,7 +85,8 @@ def clean_rows(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
     status = read_statuses(rows, files)
 
     verdicts = _Verdicts(rows)
-    for reason, positions, newer_file in superseded_rows(rows, order, has_id, files, context.moved):
+    superseded = superseded_rows(rows, order, order_in_file, has_id, files, context.moved)
+    for reason, positions, newer_file in superseded:
         verdicts.give(reason, positions, newer_file)
     verdicts.give_where(Reason.WRONG_CELL_COUNT, ~is_blank(rows["cacat"]))
     verdicts.give_where(Reason.NO_ORDER_ID, ~has_id)

@@ -6,14 +6,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, group_max, subdivide
+from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, group_max
 from tokokita_assets.orders.context import FileFacts
 from tokokita_assets.orders.reasons import Reason
 from tokokita_assets.orders.values import have_final_status
 
 
 def superseded_rows(
-    rows: pd.DataFrame, order: Integers, has_id: Mask, files: Sequence[FileFacts], moved: pd.DataFrame | None
+    rows: pd.DataFrame,
+    order: Integers,
+    order_in_file: Integers,
+    has_id: Mask,
+    files: Sequence[FileFacts],
+    moved: pd.DataFrame | None,
 ) -> Iterator[tuple[Reason, Integers, pa.Array]]:
     """Yield a reason, the positions of the rows that it applies to, and the file that replaces each."""
     file, names = codes(rows["berkas"]), distinct(rows["berkas"])
@@ -26,7 +31,7 @@ def superseded_rows(
         newness = rank[file]
         if any(facts.layout.final for facts in files):
             # No order leaves a final status, so a file that still shows it open is older, whatever its rank.
-            is_open = group_max(subdivide(order, file), (~have_final_status(rows, files)).astype(np.int8))
+            is_open = group_max(order_in_file, (~have_final_status(rows, files)).astype(np.int8))
             newness = np.where(is_open, newness, newness + len(files))
         newest = by_rank[group_max(order, newness) % len(files)]
         outdated = has_id & (content[newest] != content[file])

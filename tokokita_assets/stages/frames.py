@@ -36,7 +36,7 @@ def read_days(paths: Sequence[Path], names: Sequence[str]) -> pd.DataFrame:
 
     def read(path: Path) -> pa.Table:
         try:
-            prices = mostly_distinct(path, ["harga"]) if len(paths) == 1 else []
+            prices = mostly_distinct(path, ["harga"]) if len(paths) == 1 and "harga" in names else []
             return read_parquet(path, names, plain=["id_pesanan", *prices])
         except (pa.ArrowInvalid, OSError) as error:
             if getattr(error, "errno", None):
