@@ -9,7 +9,7 @@ from tests.dagster_runs import Runs
 from tests.servers import MailServer, Webhook
 from tests.shop import Shop
 from tokokita_assets.defs.instance import open_instance
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
@@ -50,21 +50,21 @@ def mail():
 
 
 @pytest.fixture(scope="session")
-def warm_crew():
-    with Crew() as crew:
-        yield crew
+def warm_workers():
+    with WorkerPair() as workers:
+        yield workers
 
 
 @pytest.fixture
-def runs(shop, warm_crew):
+def runs(shop, warm_workers):
     with open_instance(shop.home, shop.home.load_settings()) as instance:
-        yield Runs(shop, instance, warm_crew)
+        yield Runs(shop, instance, warm_workers)
 
 
 @pytest.fixture
 def faulty_runs(runs):
     """Its worker starts late, and so sees what `shop.inject` has set by then."""
-    with Crew() as runs.crew:
+    with WorkerPair() as runs.workers:
         yield runs
 
 

@@ -33,11 +33,11 @@ def attempts(step, *ends):
 
 
 class Runs:
-    def __init__(self, shop, instance, crew):
-        self.shop, self.instance, self.crew = shop, instance, crew
+    def __init__(self, shop, instance, workers):
+        self.shop, self.instance, self.workers = shop, instance, workers
 
     def definitions(self):
-        return build_definitions(self.shop.home, worker=self.crew)
+        return build_definitions(self.shop.home, worker=self.workers)
 
     def execute(self, days, *, assets=None, job="build_days", force=False, tags=None):
         """With `assets`, through the job that the UI's Materialize button and backfills use."""

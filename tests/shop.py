@@ -13,11 +13,11 @@ import pandas as pd
 import psutil
 import xlsxwriter
 
-from tokokita_assets.intake.inbox import Inbox
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import STAGES
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.stages.attempt import Attempt
 from tokokita_assets.stages.outcome import Failed
 
@@ -129,20 +129,24 @@ class Shop:
         """Run the stages in this process. Returns the faults, by day or by unread file."""
         inbox = self.inbox()
         inbox.read(inbox.look())
-        todo = [date.fromisoformat(day) for day in days] or self.survey().days_to_run()
-        faults = {name: unread.fault for name, unread in Plan.load(self.home).unread_without_day().items()}
+        todo = [date.fromisoformat(day) for day in days] or self.states().days_to_run()
+        faults = {
+            name: unread.fault for name, unread in Snapshot.load(self.home).unread_without_day().items()
+        }
         for stage in STAGES.values():
-            for outcome in list(Attempt(Plan.load(self.home), InProcess(), stage, 60, force).outcomes(todo)):
+            for outcome in list(
+                Attempt(Snapshot.load(self.home), InProcess(), stage, 60, force).outcomes(todo)
+            ):
                 if isinstance(outcome, Failed):
                     faults[str(outcome.day)] = outcome.fault
                     todo.remove(outcome.day)
         return faults
 
-    def survey(self):
-        return Survey.load(self.home, read_files=True)
+    def states(self):
+        return DayStates.load(self.home, read_files=True)
 
     def state(self, day=DAY):
-        return self.survey()[date.fromisoformat(day)]
+        return self.states()[date.fromisoformat(day)]
 
     def gold(self, day=DAY):
         """The day's lines without the date, or None if it has no gold."""

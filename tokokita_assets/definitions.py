@@ -10,11 +10,11 @@ from tokokita_assets.defs.pipeline import PIPELINE, pipeline_resource
 from tokokita_assets.defs.sensors import alert_sensors, report_sensor
 from tokokita_assets.lake.home import Home
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 
 def build_definitions(
-    home: Home | None = None, settings: Settings | None = None, worker: Crew | None = None
+    home: Home | None = None, settings: Settings | None = None, worker: WorkerPair | None = None
 ) -> dg.Definitions:
     """`settings` gives the partitions, policies and schedule. Runs use `worker` if one is already warm."""
     home = home or Home.locate()

@@ -14,12 +14,13 @@ from tokokita_assets.days import ONE_DAY
 from tokokita_assets.errors import usage_error
 from tokokita_assets.layouts import Layout, Table, built_in_tables
 
-PolicyName = Literal["raw", "clean", "gold"]
-POLICY_NAMES: tuple[PolicyName, ...] = ("raw", "clean", "gold")
+PolicyName = Literal["raw", "clean", "gold", "database"]
+POLICY_NAMES: tuple[PolicyName, ...] = ("raw", "clean", "gold", "database")
 _STAGE_DEFAULTS: dict[PolicyName, dict[str, float]] = {
     "raw": {"retries": 3, "delay_s": 120},
     "clean": {"timeout_s": 600},
     "gold": {},
+    "database": {"delay_s": 60, "timeout_s": 300},
 }
 
 
@@ -32,6 +33,7 @@ def _clock_time(value: object) -> time:
 
 ClockTime = Annotated[time, BeforeValidator(_clock_time)]
 Number = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Text = Annotated[str, Field(min_length=1)]
 
 
 class Policy(Table):
@@ -50,6 +52,7 @@ class Policies(Policy):
     raw: Policy = Policy()
     clean: Policy = Policy()
     gold: Policy = Policy()
+    database: Policy = Policy()
 
     def of(self, stage: PolicyName) -> Policy:
         """What the user set for the stage, then what they set for all stages, then the defaults."""
@@ -88,7 +91,11 @@ class Alerts(Table):
 
 
 class Source(Table):
-    required: bool = Field(False, strict=True)
+    required: bool | None = Field(None, strict=True)
+    until: date | None = None
+    closes_at: ClockTime = time(20)
+    name: Text | None = None
+    city: Text | None = None
     order_ids: Literal["unique", "daily"] | None = None
     url: SecretStr | None = None
     options: dict[str, Any] = Field(default_factory=dict, repr=False)
@@ -107,20 +114,34 @@ class Cluster(Table):
     days_per_run: int = Field(15, strict=True, ge=1)
 
 
+class Database(Table):
+    url: SecretStr
+
+
+class Digest(Table):
+    urls: list[SecretStr] = Field(default_factory=list)
+
+
 class Settings(Table):
     timezone: str = "Asia/Jakarta"
-    start_date: date = Field(date(2024, 1, 1), ge=date(2000, 1, 1))
+    start_date: date | None = Field(None, ge=date(2000, 1, 1))
     currency: str = "Rp"
+    language: Literal["en", "id"] = "en"
     run_at: ClockTime = time(2)
     deadline: ClockTime = time(6)
     wait_for_files_hours: Number = Field(24, le=24 * 3660)
     max_rejected_share: Number = Field(0.1, le=1)
+    max_line: Number = Field(5e9, gt=0, le=1e14)
     policy: Policies = Policies()
     alerts: Alerts = Alerts()
     layouts: dict[str, Layout] = Field(default_factory=dict, validate_default=True)
     sources: dict[str, Source] = Field(default_factory=dict)
-    cities: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
+    cities: dict[str, Text] = Field(default_factory=dict)
+    products: dict[str, Text] = Field(default_factory=dict)
+    database: Database | None = None
+    digest: Digest = Digest()
     cluster: Cluster | None = None
+    _first_delivered_day: date | None = None
 
     @field_validator("timezone")
     @classmethod
@@ -151,6 +172,20 @@ class Settings(Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def first_day(self) -> date:
+        """Where Dagster's partitions start."""
+        return self.start_date or min(self._first_delivered_day or date.max, self.yesterday())
+
+    def delivered_from(self, day: date | None) -> Self:
+        settings = self.model_copy()
+        settings._first_delivered_day = day
+        return settings
+
+    @property
+    def has_deadline(self) -> bool:
+        return "deadline" in self.model_fields_set
 
     def now(self) -> datetime:
         return datetime.now(self.zone)

@@ -69,7 +69,7 @@ def test_a_worker_that_dies_is_retried_and_later_stages_follow(shop, three_days,
         == attempts(RAW, "ok") + attempts(CLEAN, "retry", "ok") + ALL_GOLD_OK
     )
     assert len(faulty_runs.materializations(CLEAN)) == len(LAUNCHES[launch]["days"])
-    assert shop.survey().failures == {}
+    assert shop.states().failures == {}
 
 
 def test_bad_data_is_never_retried(shop, three_days, runs):

@@ -26,7 +26,7 @@ def test_a_day_that_had_not_ended_when_the_file_was_saved_waits(shop):
     )
     assert shop.build() == {}
     assert built_days(shop) == [DAY]
-    assert shop.survey().plan.rows_left_waiting() == {date(2023, 5, 5): 1, date(2026, 11, 3): 1}
+    assert shop.states().snapshot.rows_left_waiting() == {date(2023, 5, 5): 1, date(2026, 11, 3): 1}
 
 
 def test_a_row_with_no_time_is_rejected_on_its_orders_day_or_its_neighbours(shop):

@@ -10,7 +10,7 @@ import pytest
 from tests.shop import DAY, line, november
 from tokokita_assets import read_gold
 from tokokita_assets.errors import PipelineError
-from tokokita_assets.lake import plan
+from tokokita_assets.lake import snapshot
 from tokokita_assets.orders import schema
 
 
@@ -61,7 +61,7 @@ def test_a_changed_setting_rewrites_only_what_it_changes(built):
 
 
 def test_a_new_rules_version_makes_every_day_out_of_date(built, monkeypatch):
-    monkeypatch.setattr(plan, "RULES_VERSION", plan.RULES_VERSION + 1)
+    monkeypatch.setattr(snapshot, "RULES_VERSION", snapshot.RULES_VERSION + 1)
     assert stale_days(built) == november(1, 3)
 
 
@@ -101,7 +101,7 @@ def test_a_damaged_list_of_moved_orders_is_made_again(built, damage, pieces):
     built.drop("later.csv", [line("moves", "2026-11-04")])
     assert built.build() == {}
     before = built.outputs()
-    (digest,) = plan.Plan.load(built.home).catalog.moves.values()
+    (digest,) = snapshot.Snapshot.load(built.home).ledger.moves.values()
     for path in [built.home.piece(digest)] if pieces == "moves" else built.home.intake.glob("*.parquet"):
         damage(path)
     assert built.build(*november(1, 4), force=True) == {}

@@ -76,8 +76,8 @@ def test_classes_add_up_and_gold_follows_the_rules(tmp_path, seed):
         assert Counter(shop.clean(day)["kelas"]) == classes[day]
         assert shop.state(day).facts(RAW).rows == shop.state(day).facts(CLEAN).rows == classes[day].total()
         assert shop.gold(day) == gold[day]
-    survey = shop.survey()
-    assert unreconciled(survey, survey.known_days) == {}
+    states = shop.states()
+    assert unreconciled(states, states.known_days) == {}
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -18,7 +18,7 @@ def test_figures_compare_with_the_period_before_and_unknown_days_are_not_zero(sh
     shop.drop_bad_day("2026-11-07")
     shop.build()
     runs.execute(["2026-11-07"])
-    page = render(shop.survey(), days_between(date(2026, 11, 5), date(2026, 11, 8)))
+    page = render(shop.states(), days_between(date(2026, 11, 5), date(2026, 11, 8)))
     assert list(looks(page).values()) == ["built", "built", "failed", "missing"]
     text = " ".join(re.sub(r"<[^>]+>", " ", page).split())
     assert "2 days not counted: 2026-11-07 to 2026-11-08" in text
@@ -28,7 +28,7 @@ def test_figures_compare_with_the_period_before_and_unknown_days_are_not_zero(sh
 
 
 def test_an_empty_home_has_a_report_that_claims_no_sales(shop):
-    page = render(shop.survey(), None)
+    page = render(shop.states(), None)
     assert set(looks(page).values()) <= {"missing", "pending"}
     assert "Rp0" not in page
 

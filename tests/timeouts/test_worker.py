@@ -8,7 +8,7 @@ import pytest
 
 from tests.shop import TESTS, is_alive, wait_until
 from tests.timeouts import work
-from tokokita_assets.timeouts import Crew, TimedOut, Worker, WorkerDied, run_with_timeout
+from tokokita_assets.timeouts import TimedOut, Worker, WorkerDied, WorkerPair, run_with_timeout
 
 
 @pytest.mark.parametrize("hang", [work.sleep, work.spin_in_c, work.block_on_read, work.ignore_sigterm])
@@ -36,8 +36,8 @@ def test_results_and_errors_come_back_and_no_process_stays():
 @pytest.mark.parametrize("with_helper", [False, True])
 def test_a_bad_call_costs_no_other(with_helper):
     calls = [((what,), 0.5) for what in (1, "hang", "die", 0, 2, 4)]
-    with Crew() as crew:
-        outcomes = dict(crew.share(work.act, (), calls, with_helper=with_helper))
+    with WorkerPair() as workers:
+        outcomes = dict(workers.share(work.act, (), calls, with_helper=with_helper))
     assert [type(outcomes[n]) for n in range(6)] == [
         float,
         TimedOut,
@@ -49,13 +49,13 @@ def test_a_bad_call_costs_no_other(with_helper):
 
 
 def test_work_that_nobody_waits_for_is_stopped():
-    with Crew() as crew:
-        pid = crew.call(os.getpid, timeout_s=30)
-        outcomes = crew.share(work.act, (), [(("hang",), 600), ((1,), 600)], with_helper=True)
+    with WorkerPair() as workers:
+        pid = workers.call(os.getpid, timeout_s=30)
+        outcomes = workers.share(work.act, (), [(("hang",), 600), ((1,), 600)], with_helper=True)
         assert next(outcomes) == (1, 1)
         outcomes.close()
         assert not is_alive(pid)
-        assert crew.call(work.act, 2, timeout_s=30) == 0.5
+        assert workers.call(work.act, 2, timeout_s=30) == 0.5
 
 
 def test_a_worker_and_its_children_die_with_a_sigkilled_caller(tmp_path):

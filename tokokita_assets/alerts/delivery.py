@@ -13,7 +13,7 @@ from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import TimedOut, Worker
 
@@ -53,9 +53,9 @@ def send_with_limit(worker: Worker, url: str, message: Message) -> tuple[bool, s
 
 
 def deliver(
-    home: Home, settings: Settings, *, now: bool = False, survey: Survey | None = None
+    home: Home, settings: Settings, *, now: bool = False, states: DayStates | None = None
 ) -> list[Thread]:
-    """Start sending what is due, or with `now` all that is pending. `survey` also calls the heartbeat."""
+    """Start sending what is due, or with `now` all that is pending. `states` also calls the heartbeat."""
     outbox, urls = Outbox.load(home), settings.alerts.targets
     jobs: list[Callable[[], None]] = [
         partial(_drain, home, urls, number, now)
@@ -63,7 +63,7 @@ def deliver(
         if _next_for(outbox, target_id(url), now)
     ]
     day, heartbeat = settings.yesterday(), settings.alerts.heartbeat_url
-    if survey and heartbeat and outbox.heartbeat_day != day and survey[day].state == "up to date":
+    if states and heartbeat and outbox.heartbeat_day != day and states[day].state == "up to date":
         jobs.append(partial(_beat, home, heartbeat.get_secret_value(), day))
     threads = [Thread(target=job, daemon=True) for job in jobs]
     for thread in threads:

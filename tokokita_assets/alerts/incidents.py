@@ -14,7 +14,7 @@ from tokokita_assets.alerts.wording import DEADLINE, FILE_PREFIX, Problem, Wordi
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import GOLD, RAW
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 
 # After downtime the deadline has passed before catch-up has had its turn.
 _CATCH_UP_GRACE_S = 600
@@ -27,32 +27,32 @@ def review(
     held: Collection[date] = (),
     watch_deadline: bool = False,
     has_unread_news: Callable[[], bool] = lambda: False,
-) -> Survey:
+) -> DayStates:
     """Post new and resolved incidents. `held` days are still being worked on, and wait for their verdict."""
     with editing_outbox(home) as outbox:
-        survey = Survey.load(home)  # Under the lock, so that an old view cannot undo a newer one.
-        wording = Wording(home, survey.plan.settings)
+        states = DayStates.load(home)  # Under the lock, so that an old view cannot undo a newer one.
+        wording = Wording(home, states.snapshot.settings)
         told = {(subject, incident.code) for incident in outbox.incidents for subject in incident.unresolved}
         groups: dict[tuple[str, str], list[Problem]] = defaultdict(list)
-        for problem in _problems(survey, held):
+        for problem in _problems(states, held):
             already_late = problem.fault.code.startswith("missing") and (problem.subject, DEADLINE) in told
             if (problem.subject, problem.fault.code) not in told and not already_late:
                 groups[problem.stage, problem.fault.code].append(problem)
         for problems in groups.values():
             _open(outbox, wording, problems)
-        if watch_deadline and (late := _missed_deadline(outbox, survey, has_unread_news)):
+        if watch_deadline and (late := _missed_deadline(outbox, states, has_unread_news)):
             _open(outbox, wording, [late])
-        _resolve(outbox, wording, survey, held)
-        return survey
+        _resolve(outbox, wording, states, held)
+        return states
 
 
-def _problems(survey: Survey, held: Collection[date]) -> Iterator[Problem]:
-    for day in survey.failures.keys() - held:
-        if (failure := survey[day].failure) and failure.kind == "failed" and failure.final:
+def _problems(states: DayStates, held: Collection[date]) -> Iterator[Problem]:
+    for day in states.failures.keys() - held:
+        if (failure := states[day].failure) and failure.kind == "failed" and failure.final:
             yield Problem(str(day), failure.stage, failure.fault, failure.attempts, failure.run_id)
     # A folder that cannot be listed is told of through the days that fail for it, if any do.
-    blamed = {failure.fault.file for failure in survey.failures.values()}
-    for name, unread in survey.plan.unread_without_day().items():
+    blamed = {failure.fault.file for failure in states.failures.values()}
+    for name, unread in states.snapshot.unread_without_day().items():
         if unread.final and not (
             unread.fault.file in blamed and (name.endswith("/") or unread.fault.transient)
         ):
@@ -69,20 +69,22 @@ def _open(outbox: Outbox, wording: Wording, problems: list[Problem]) -> None:
     outbox.post(message)
 
 
-def _missed_deadline(outbox: Outbox, survey: Survey, has_unread_news: Callable[[], bool]) -> Problem | None:
-    settings = survey.plan.settings
+def _missed_deadline(
+    outbox: Outbox, states: DayStates, has_unread_news: Callable[[], bool]
+) -> Problem | None:
+    settings = states.snapshot.settings
     day = settings.yesterday()
-    state = survey[day]
+    state = states[day]
     is_told = any(str(day) in incident.unresolved for incident in outbox.incidents)
     if (
         is_told
         or state.state == "up to date"
         or not settings.is_past(settings.deadline)
-        or day < settings.start_date
+        or day < (settings.start_date or date(2024, 1, 1))
     ):
         outbox.late_since = None
         return None
-    blocker = survey.plan.blocker(day)
+    blocker = states.snapshot.blocker(day)
     if (state.needs_run and not state.failure and not blocker) or has_unread_news():
         outbox.late_since = outbox.late_since or time.time()
         if time.time() - outbox.late_since < _CATCH_UP_GRACE_S:
@@ -101,11 +103,11 @@ def _missed_deadline(outbox: Outbox, survey: Survey, has_unread_news: Callable[[
     )
 
 
-def _resolve(outbox: Outbox, wording: Wording, survey: Survey, held: Collection[date]) -> None:
+def _resolve(outbox: Outbox, wording: Wording, states: DayStates, held: Collection[date]) -> None:
     def persists(subject: str, code: str) -> bool:
         if subject.startswith(FILE_PREFIX):
-            return subject.removeprefix(FILE_PREFIX) in survey.plan.catalog.unread
-        state = survey[date.fromisoformat(subject)]
+            return subject.removeprefix(FILE_PREFIX) in states.snapshot.ledger.unread
+        state = states[date.fromisoformat(subject)]
         if state.state == "up to date" or state.day in held:
             return state.needs_run or state.day in held
         file_was_taken_away = state.state in ("missing", "waiting") and not code.startswith(
@@ -119,7 +121,7 @@ def _resolve(outbox: Outbox, wording: Wording, survey: Survey, held: Collection[
     outbox.incidents = [incident for incident in outbox.incidents if incident.unresolved]
     if over:
         outbox.post(wording.resolved(over))
-    if not survey.plan.settings.alerts.targets:
+    if not states.snapshot.settings.alerts.targets:
         # Keep what still matters for `status` and for a target set later, and let old news go.
         untried = {message.key for message in outbox.messages if not message.tries and not message.sent_to}
         ended = {incident.key for incident in over}

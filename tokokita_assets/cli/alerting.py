@@ -14,7 +14,7 @@ from tokokita_assets.cli.lines import say
 from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import Worker
 
@@ -25,15 +25,15 @@ def _log_first_line(record: logging.LogRecord) -> bool:
     return False
 
 
-def store_alerts(home: Home, *, watch_deadline: bool = False) -> Survey:
+def store_alerts(home: Home, *, watch_deadline: bool = False) -> DayStates:
     log.addFilter(_log_first_line)
     return review(
         home, held={day for claim in claims(home) for day in claim.days}, watch_deadline=watch_deadline
     )
 
 
-def send_pending(home: Home, settings: Settings, survey: Survey, *, wait: bool = True) -> None:
-    threads = deliver(home, settings, now=True, survey=survey)
+def send_pending(home: Home, settings: Settings, states: DayStates, *, wait: bool = True) -> None:
+    threads = deliver(home, settings, now=True, states=states)
     wait_for(threads, SEND_LIMIT_S + 3 if wait else 0)
 
 

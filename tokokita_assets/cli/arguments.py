@@ -32,8 +32,8 @@ def requested_days(
     start, end = _day(first), _day(last or first)
     if end < start:
         raise usage_error(f"the last day, {end}, is before the first, {start}", "give the earlier day first")
-    if must_have_ended and start < settings.start_date:
-        cause = f"{start} is before start_date, {settings.start_date}"
+    if must_have_ended and start < (settings.start_date or date(2024, 1, 1)):
+        cause = f"{start} is before start_date, {(settings.start_date or date(2024, 1, 1))}"
         raise usage_error(cause, "give a later day, or move start_date back in tokokita.toml")
     if must_have_ended and end > settings.yesterday():
         raise usage_error(

@@ -15,7 +15,7 @@ from tokokita_assets.days import ONE_DAY, days_between
 from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.report.freshness import WRITE_REPORT
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 _MONTH = days_between(date(2026, 11, 1), date(2026, 11, 30))
 _REFERENCE_DAY = date(2026, 11, 2)
@@ -57,12 +57,12 @@ def run_demo(folder: Path | None) -> int:
     files = _sample_files(random.Random(2026))
     present = {str(path.relative_to(home.inbox)): path for path in home.inbox.rglob("*") if path.is_file()}
     is_demo = bool(present) and all(path.read_bytes() == files.get(name) for name, path in present.items())
-    if not is_demo and (present or home.catalog_file.exists()):
+    if not is_demo and (present or home.index_file.exists()):
         cause = "the demo needs an empty home, so that its orders never mix with real ones"
         raise usage_error(cause, "choose another folder with --home", str(home.root))
     for name in files.keys() - present.keys():
         replace_file(home.inbox / name, files[name])
-    with Crew() as worker:
+    with WorkerPair() as worker:
         status = Command(home, settings, worker).run(None)
         if status == 0:
             worker.call(WRITE_REPORT, home, timeout_s=120)

@@ -7,22 +7,22 @@ from datetime import date
 from pathlib import Path
 
 from tokokita_assets.cli.lines import printable, say
-from tokokita_assets.intake.inbox import Inbox
-from tokokita_assets.lake.catalog import Catalog
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.ledger.inbox import Inbox
+from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 
 def show_dry_run(
     home: Home, settings: Settings, days: list[date] | None, *, force: bool, as_json: bool
 ) -> int:
-    survey = Survey(Plan(home, settings, _catalog_after_reading(home, settings)), read_files=True)
-    for day in days or survey.days_to_run():
-        state, blocker = survey[day], survey.plan.blocker(day)
-        if survey.plan.is_withdrawn(day, state.record):
+    states = DayStates(Snapshot(home, settings, _catalog_after_reading(home, settings)), read_files=True)
+    for day in days or states.days_to_run():
+        state, blocker = states[day], states.snapshot.blocker(day)
+        if states.snapshot.is_withdrawn(day, state.record):
             action, reason = "withdraw", "no file covers it any more"
         elif blocker:
             action, reason = "wait" if blocker.transient else "fail", str(blocker)
@@ -31,19 +31,19 @@ def show_dry_run(
             reason = "forced" if force and not state.needs_run else state.state
         line = {"day": str(day), "status": f"would_{action}", "reason": reason}
         print(json.dumps(line) if as_json else printable(f"[{day}] would {action}: {reason}"))
-    for unread in survey.plan.unread_without_day().values():
+    for unread in states.snapshot.unread_without_day().values():
         say(f"unread: {unread.fault}")
     return 0
 
 
-def _catalog_after_reading(home: Home, settings: Settings) -> Catalog:
+def _catalog_after_reading(home: Home, settings: Settings) -> Ledger:
     """Only reading a file tells its days, so new files are read into a scratch home."""
-    catalog = Catalog.load(home)
-    with Crew() as worker:
+    ledger = Ledger.load(home)
+    with WorkerPair() as worker:
         inbox = Inbox(home, settings, worker)
         listing = inbox.look()
-        if not inbox.changed(listing, catalog) and not inbox.needs_upkeep(listing, catalog):
-            return catalog
+        if not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
+            return ledger
         with tempfile.TemporaryDirectory() as folder:
             scratch = Home(Path(folder))
             if home.intake.exists():

@@ -21,7 +21,7 @@ from tokokita_assets.defs.runs import BUILD_DAYS, COMMAND_TAG, READ_INBOX, range
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.lake.home import Home
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew, Worker
+from tokokita_assets.timeouts import Worker, WorkerPair
 
 _NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _POLL_S = 0.5
@@ -38,7 +38,7 @@ class Run:
 
 
 class Launcher:
-    def __init__(self, home: Home, settings: Settings, worker: Crew) -> None:
+    def __init__(self, home: Home, settings: Settings, worker: WorkerPair) -> None:
         warnings.simplefilter("ignore")  # Dagster's notes on its beta features are not the user's concern.
         self.home, self.settings, self.worker = home, settings, worker
         self.instance = open_instance(home, settings)
@@ -116,5 +116,5 @@ class Launcher:
 
 
 def _execute_apart(home: Home, settings: Settings, run: Run) -> None:
-    with Crew() as worker:
+    with WorkerPair() as worker:
         Launcher(home, settings, worker).execute_here(run)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from tokokita_assets.lake.stage import CLEAN, GOLD
-from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.lake.states import DayState, DayStates
 from tokokita_assets.phrases import counted, money, one_line, plain_amount
 from tokokita_assets.stages.outcome import WITHDRAWN
 
@@ -26,17 +26,17 @@ def _build_times(state: DayState) -> dict[str, float]:
 
 
 class DayPrinter:
-    def __init__(self, before: Survey, days: list[date], *, as_json: bool) -> None:
+    def __init__(self, before: DayStates, days: list[date], *, as_json: bool) -> None:
         self._before = {day: before[day] for day in days}
         self._as_json = as_json
         self.failed = False
 
-    def show(self, survey: Survey, days: list[date]) -> None:
-        watermark = survey.watermark()
+    def show(self, states: DayStates, days: list[date]) -> None:
+        watermark = states.watermark()
         for day in sorted(days):
-            result = self._result(survey[day], self._before.get(day))
+            result = self._result(states[day], self._before.get(day))
             self.failed |= result["status"] == "failed"
-            print(json.dumps(result) if self._as_json else printable(self._line(result, survey, watermark)))
+            print(json.dumps(result) if self._as_json else printable(self._line(result, states, watermark)))
         sys.stdout.flush()
 
     def _result(self, state: DayState, before: DayState | None) -> dict[str, Any]:
@@ -81,8 +81,8 @@ class DayPrinter:
         }
 
     @staticmethod
-    def _line(result: dict[str, Any], survey: Survey, watermark: date | None) -> str:
-        day, status, currency = result["day"], result["status"], survey.plan.settings.currency
+    def _line(result: dict[str, Any], states: DayStates, watermark: date | None) -> str:
+        day, status, currency = result["day"], result["status"], states.snapshot.settings.currency
         if status == "withdrawn":
             return f"[{day}] withdrawn: no file covers it any more, so its outputs are removed"
         if status == "failed":
@@ -105,7 +105,7 @@ class DayPrinter:
         line = (
             f"[{day}] success: {counted(result['raw_rows'], 'raw row')} -> {', '.join(classes)}; "
             f"{counted(result['cities'], 'city', 'cities')}, revenue {money(revenue, currency)} "
-            f"-> {GOLD.output(survey.plan.home, day).name}"
+            f"-> {GOLD.output(states.snapshot.home, day).name}"
         )
         if "previous_revenue" in result:
             earlier = Decimal(result["previous_revenue"])

@@ -3,33 +3,33 @@
 from collections.abc import Collection, Iterator
 from datetime import date
 
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.phrases import counted, day_list
 
 
-def waiting_notes(plan: Plan) -> Iterator[str]:
-    waiting, settings = plan.rows_left_waiting(), plan.settings
-    early = {day for day in waiting if day < settings.start_date}
+def waiting_notes(snapshot: Snapshot) -> Iterator[str]:
+    waiting, settings = snapshot.rows_left_waiting(), snapshot.settings
+    early = {day for day in waiting if day < (settings.start_date or date(2024, 1, 1))}
     running = {day for day in waiting if day > settings.yesterday()}
     for days, why in (
-        (early, f"before start_date, {settings.start_date}, and so not built"),
+        (early, f"before start_date, {(settings.start_date or date(2024, 1, 1))}, and so not built"),
         (running, "waiting for the day to end"),
         (waiting.keys() - early - running, "waiting for a file that covers the day"),
     ):
         if days:
-            files = sorted({part.name for day in days for part in plan.parts(day)})
+            files = sorted({part.name for day in days for part in snapshot.parts(day)})
             names = ", ".join(files[:3]) + (", …" if files[3:] else "")
             yield f"{counted(sum(waiting[day] for day in days), 'row')} of {day_list(days)} in {names}: {why}"
 
 
-def notes_after_run(survey: Survey, shown: Collection[date], *, every_day: bool) -> Iterator[str]:
-    yield from (f"unread: {unread.fault}" for unread in survey.plan.unread_without_day().values())
-    yield from (f"note: {note}" for note in waiting_notes(survey.plan))
-    if every_day and not shown and not survey.plan.catalog.unread:
-        yield f"nothing to build: no file in {survey.plan.home.inbox} covers a day that has ended"
+def notes_after_run(states: DayStates, shown: Collection[date], *, every_day: bool) -> Iterator[str]:
+    yield from (f"unread: {unread.fault}" for unread in states.snapshot.unread_without_day().values())
+    yield from (f"note: {note}" for note in waiting_notes(states.snapshot))
+    if every_day and not shown and not states.snapshot.ledger.unread:
+        yield f"nothing to build: no file in {states.snapshot.home.inbox} covers a day that has ended"
     if not every_day:
         # Only the days that share a file with these, so that the cost does not grow with history.
-        related = {other for day in shown for part in survey.plan.parts(day) for other in part.pieces}
-        if stale := [day for day in related.difference(shown) if survey[day].state == "out of date"]:
+        related = {other for day in shown for part in states.snapshot.parts(day) for other in part.pieces}
+        if stale := [day for day in related.difference(shown) if states[day].state == "out of date"]:
             yield f"note: out of date now: {day_list(stale)}; `tokokita run` rebuilds every such day"

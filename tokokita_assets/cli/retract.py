@@ -7,45 +7,45 @@ from tokokita_assets.cli.arguments import open_home
 from tokokita_assets.cli.lines import say
 from tokokita_assets.cli.run import Command
 from tokokita_assets.errors import usage_error
-from tokokita_assets.intake.inbox import Inbox
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.records import DayRecord, recorded_days
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import RAW
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.phrases import counted
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 
 def retract_file(folder: Path | None, file: str) -> int:
     home, settings = open_home(folder)
-    with Crew() as worker:
+    with WorkerPair() as worker:
         inbox = Inbox(home, settings, worker)
         listing = inbox.look()
-        before = Plan(home, settings, inbox.read(listing))
+        before = Snapshot(home, settings, inbox.read(listing))
         built = {day: DayRecord.load(home, day).builds.get(RAW.name) for day in recorded_days(home)}
         sources = {day: build.facts.deliveries for day, build in built.items() if build}
         known = {
-            *before.catalog.deliveries,
-            *before.catalog.unread,
+            *before.ledger.deliveries,
+            *before.ledger.unread,
             *(name for names in sources.values() for name in names),
         }
         name = _resolve(home, file, known)
         inbox.retract(name, listing)
 
-        delivery = before.catalog.deliveries.get(name)
+        delivery = before.ledger.deliveries.get(name)
         parts = delivery.parts if delivery else []
         rows = sum(piece.rows for part in parts for piece in part.pieces.values())
         say(f"retracted {name}: {counted(rows, 'row')}")
-        after = Survey.load(home)
+        after = DayStates.load(home)
         contents = {part.content for part in parts if part.pieces}
-        for copy in (part.name for part in after.plan.catalog.parts() if part.content in contents):
+        for copy in (part.name for part in after.snapshot.ledger.parts() if part.content in contents):
             say(f"note: {copy} is the same file, and still counts")
         days = [
             day
             for day in after.known_days
             if after[day].needs_run
-            and (name in sources.get(day, ()) or before.day_inputs(day) != after.plan.day_inputs(day))
+            and (name in sources.get(day, ()) or before.day_inputs(day) != after.snapshot.day_inputs(day))
         ]
         return Command(home, settings, worker).run(days)
 

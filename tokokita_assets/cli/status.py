@@ -13,12 +13,12 @@ from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.cli.arguments import open_home
 from tokokita_assets.cli.lines import printable
 from tokokita_assets.cli.notes import waiting_notes
-from tokokita_assets.intake.inbox import Inbox
 from tokokita_assets.intake.listing import named_day
 from tokokita_assets.lake.stage import CLEAN, STAGES
-from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.lake.states import DayState, DayStates
+from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.phrases import counted, day_list, money, plain_amount
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 _RECENT_BUILDS = 30
 _DAYS_IN_FULL = 31
@@ -27,39 +27,44 @@ _LISTING_LIMIT_S = 30
 
 def show_status(folder: Path | None, *, as_json: bool) -> None:
     home, _ = open_home(folder)
-    survey = Survey.load(home, read_files=True)
-    status = _gather(survey)
-    print(json.dumps(status, indent=1) if as_json else printable("\n".join(_lines(survey, status))))
+    states = DayStates.load(home, read_files=True)
+    status = _gather(states)
+    print(json.dumps(status, indent=1) if as_json else printable("\n".join(_lines(states, status))))
 
 
-def _gather(survey: Survey) -> dict[str, Any]:
-    plan = survey.plan
-    with Crew() as worker:
+def _gather(states: DayStates) -> dict[str, Any]:
+    snapshot = states.snapshot
+    with WorkerPair() as worker:
         inbox = Inbox(
-            plan.home, plan.settings, worker, min(plan.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S)
+            snapshot.home,
+            snapshot.settings,
+            worker,
+            min(snapshot.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S),
         )
         listing = inbox.look()
-    new_files = [entry.name for entry in inbox.changed(listing, plan.catalog)]
+    new_files = [entry.name for entry in inbox.changed(listing, snapshot.ledger)]
     changing = {named_day(name) for name in new_files}
-    for delivery in filter(None, map(plan.catalog.deliveries.get, new_files)):
+    for delivery in filter(None, map(snapshot.ledger.deliveries.get, new_files)):
         changing.update(day for part in delivery.parts for day in part.pieces)
-    days = sorted({*survey.known_days, *(day for day in changing if day and plan.is_due(day))})
+    days = sorted({*states.known_days, *(day for day in changing if day and snapshot.is_due(day))})
     unread = {
-        name: unread.fault for name, unread in plan.catalog.unread.items() if not listing.has_lost(name)
+        name: unread.fault for name, unread in snapshot.ledger.unread.items() if not listing.has_lost(name)
     }
-    watermark = survey.watermark()
+    watermark = states.watermark()
     return {
         "watermark": watermark and str(watermark),
-        "days": [_day(survey[day], has_new_file=day in changing) for day in days],
-        "gaps": [str(day) for day in survey.gaps() if day not in changing],
-        "waiting_rows": {str(day): rows for day, rows in plan.rows_left_waiting().items()},
+        "days": [_day(states[day], has_new_file=day in changing) for day in days],
+        "gaps": [str(day) for day in states.gaps() if day not in changing],
+        "waiting_rows": {str(day): rows for day, rows in snapshot.rows_left_waiting().items()},
         "new_files": new_files,
         "unread_files": [
             {"file": name, "error": str(fault)} for name, fault in (unread | listing.faults).items()
         ],
-        "retracted_files": [name for name, delivery in plan.catalog.deliveries.items() if delivery.retracted],
-        "pending_alerts": list(_alerts(survey)),
-        "durations": dict(_durations(survey)),
+        "retracted_files": [
+            name for name, delivery in snapshot.ledger.deliveries.items() if delivery.retracted
+        ],
+        "pending_alerts": list(_alerts(states)),
+        "durations": dict(_durations(states)),
     }
 
 
@@ -87,9 +92,9 @@ def _day(state: DayState, *, has_new_file: bool) -> dict[str, Any]:
     return day
 
 
-def _alerts(survey: Survey) -> Iterator[dict[str, Any]]:
-    urls = survey.plan.settings.alerts.targets
-    for message in Outbox.load(survey.plan.home).messages:
+def _alerts(states: DayStates) -> Iterator[dict[str, Any]]:
+    urls = states.snapshot.settings.alerts.targets
+    for message in Outbox.load(states.snapshot.home).messages:
         waiting = {
             target_name(number, url): tried.answer
             if (tried := message.tries.get(target_id(url)))
@@ -100,21 +105,21 @@ def _alerts(survey: Survey) -> Iterator[dict[str, Any]]:
         yield {"key": message.key, "title": message.title, "body": message.body, "waiting_for": waiting}
 
 
-def _durations(survey: Survey) -> Iterator[tuple[str, dict[str, float | None]]]:
+def _durations(states: DayStates) -> Iterator[tuple[str, dict[str, float | None]]]:
     for name, stage in STAGES.items():
-        builds = [build for day in survey.known_days if (build := survey[day].record.builds.get(name))]
+        builds = [build for day in states.known_days if (build := states[day].record.builds.get(name))]
         seconds = [build.seconds for build in sorted(builds, key=lambda build: build.at)[-_RECENT_BUILDS:]]
         yield (
             name,
             {
                 "median_s": round(median(seconds), 3) if seconds else None,
                 "slowest_s": round(max(seconds), 3) if seconds else None,
-                "timeout_s": survey.plan.settings.policy.of(stage.policy).timeout_s,
+                "timeout_s": states.snapshot.settings.policy.of(stage.policy).timeout_s,
             },
         )
 
 
-def _lines(survey: Survey, status: dict[str, Any]) -> Iterator[str]:
+def _lines(states: DayStates, status: dict[str, Any]) -> Iterator[str]:
     yield f"Watermark: {status['watermark'] or 'none yet'}"
     older, recent = status["days"][:-_DAYS_IN_FULL], status["days"][-_DAYS_IN_FULL:]
     for fine, group in groupby(older, key=lambda day: day["state"] == "up to date"):
@@ -123,10 +128,10 @@ def _lines(survey: Survey, status: dict[str, Any]) -> Iterator[str]:
             span = day_list(date.fromisoformat(day["day"]) for day in days)
             yield f"{span}  up to date ({counted(len(days), 'day')})"
         else:
-            yield from (_day_line(survey, day) for day in days)
-    yield from (_day_line(survey, day) for day in recent)
+            yield from (_day_line(states, day) for day in days)
+    yield from (_day_line(states, day) for day in recent)
     yield f"Gaps: {day_list(map(date.fromisoformat, status['gaps'])) or 'none'}"
-    yield from (f"Note: {note}" for note in waiting_notes(survey.plan))
+    yield from (f"Note: {note}" for note in waiting_notes(states.snapshot))
     for key, label in (("new_files", "Not read yet"), ("retracted_files", "Retracted")):
         if names := status[key]:
             yield f"{label}: {', '.join(names[:10])}" + (f" and {len(names) - 10} more" if names[10:] else "")
@@ -142,10 +147,10 @@ def _lines(survey: Survey, status: dict[str, Any]) -> Iterator[str]:
             )
 
 
-def _day_line(survey: Survey, day: dict[str, Any]) -> str:
-    revenue = survey[date.fromisoformat(day["day"])].revenue
+def _day_line(states: DayStates, day: dict[str, Any]) -> str:
+    revenue = states[date.fromisoformat(day["day"])].revenue
     line = f"{day['day']}  {day['state']:<11}"
     if revenue is not None:
-        line += f"  {money(revenue, survey.plan.settings.currency):>15}"
+        line += f"  {money(revenue, states.snapshot.settings.currency):>15}"
         line += " (out of date)" if day["state"] not in ("up to date", "out of date") else ""
     return f"{line}  {day['stage']}: {day['error']}" if "error" in day else line.rstrip()

@@ -24,7 +24,7 @@ from tokokita_assets.errors import PipelineError, refusal, usage_error
 from tokokita_assets.lake.files import make_folder, replace_file, stamp_at
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
-from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.timeouts.group import GuardedProcess
 
 # The UI has no login, so it is never offered to the network.
@@ -35,7 +35,7 @@ _SHUTDOWN_S = 10
 def serve(folder: Path | None, port: int, definitions: Path | None) -> int:
     home, settings = open_home(folder, must_exist=False)
     make_folder(home.inbox)
-    Plan.load(home)  # Refuses a newer format before anything starts.
+    Snapshot.load(home)  # Refuses a newer format before anything starts.
     warnings.simplefilter("ignore")
     with lock(home, "up", wait=False) as only_one:
         if not only_one:

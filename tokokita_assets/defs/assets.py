@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from tokokita_assets.defs.catalogue import described
+from tokokita_assets.defs.metadata import described
 from tokokita_assets.defs.policies import backfill_policy, daily_partitions, gold_freshness, retry_policy
 from tokokita_assets.defs.step import Events, run_stage
 from tokokita_assets.lake.stage import BY_PRODUCT, BY_SOURCE, CLEAN, GOLD, RAW

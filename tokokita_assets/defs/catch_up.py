@@ -24,7 +24,7 @@ from tokokita_assets.intake.listing import Entry, named_day
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.schedule import divide
-from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.lake.states import DayState, DayStates
 
 # A passing fault that outlasted its retries may still pass.
 _COOL_DOWN_S = 3600
@@ -52,24 +52,24 @@ def catch_up_sensor(home: Home, build_days: Any, read_inbox: dg.JobDefinition) -
 
 def _requests(instance: dg.DagsterInstance, home: Home) -> Iterator[dg.RunRequest]:
     supervise(instance, home)
-    # In flight first: a run that ends after this look has left its records before the survey.
+    # In flight first: a run that ends after this look has left its records before the states.
     runs = unfinished_runs(instance)
     busy = days_in_flight(instance, home, runs)
-    survey = look_for_trouble(instance, home)
-    plan = survey.plan
-    inbox, listing = list_inbox(plan)
-    changed = inbox.changed(listing, plan.catalog)
+    states = look_for_trouble(instance, home)
+    snapshot = states.snapshot
+    inbox, listing = list_inbox(snapshot)
+    changed = inbox.changed(listing, snapshot.ledger)
     growing = [entry for entry in changed if 0 <= time.time() - entry.changed_at < QUIET_S]
     settled = {
         named_day(entry.name)
         for entry in set(changed).difference(growing)
-        if not _was_cancelled(survey, entry)
+        if not _was_cancelled(states, entry)
     }
 
     # One file named for a day can go straight to that day's run. Anything else must be read to be planned.
-    arrived = {day for day in settled if day and plan.is_due(day)}
+    arrived = {day for day in settled if day and snapshot.is_due(day)}
     must_read = bool(settled - arrived) or len(arrived) > 1
-    if must_read or inbox.needs_upkeep(listing, plan.catalog) or _has_stuck_file(survey):
+    if must_read or inbox.needs_upkeep(listing, snapshot.ledger) or _has_stuck_file(states):
         if not _is_being_read(instance, home, runs, has_news=must_read):
             yield dg.RunRequest(job_name=READ_INBOX)
         if must_read:
@@ -78,14 +78,14 @@ def _requests(instance: dg.DagsterInstance, home: Home) -> Iterator[dg.RunReques
         return
 
     busy.update(day for entry in growing if (day := named_day(entry.name)))
-    due = {day for day in survey.known_days if day not in busy and _is_worth_a_run(survey[day])}
+    due = {day for day in states.known_days if day not in busy and _is_worth_a_run(states[day])}
     forced = {
         day
         for day in due
-        if (failure := survey.failures.get(day)) and failure.force and failure.kind != "failed"
+        if (failure := states.failures.get(day)) and failure.force and failure.kind != "failed"
     }
     for force, days in ((False, due - forced - arrived), (True, forced - arrived)):
-        division = divide(survey, days, longest_range(plan.settings))
+        division = divide(states, days, longest_range(snapshot.settings))
         for group in (*division.ranges, *([day] for day in division.waiting)):
             yield _build(group, force)
     yield from (_build([day], False) for day in arrived - busy)
@@ -105,22 +105,22 @@ def _is_worth_a_run(state: DayState) -> bool:
     if failure.kind != "failed":
         return failure.kind == "interrupted"
     if not failure.fault.transient or failure.fault.code.startswith("missing"):
-        return False  # Until its inputs change, at which point the survey no longer shows the failure.
+        return False  # Until its inputs change, at which point the states no longer shows the failure.
     first_death = failure.fault.code in ("run_died", "run_failed") and not failure.repeated
     return first_death or time.time() - failure.at > _COOL_DOWN_S
 
 
-def _has_stuck_file(survey: Survey) -> bool:
+def _has_stuck_file(states: DayStates) -> bool:
     return any(
         unread.fault.transient and (not unread.final or time.time() - unread.at > _COOL_DOWN_S)
-        for unread in survey.plan.unread_without_day().values()
+        for unread in states.snapshot.unread_without_day().values()
     )
 
 
-def _was_cancelled(survey: Survey, entry: Entry) -> bool:
+def _was_cancelled(states: DayStates, entry: Entry) -> bool:
     """Whether someone stopped the run that was to read this very file."""
     day = named_day(entry.name)
-    failure = survey.failures.get(day) if day else None
+    failure = states.failures.get(day) if day else None
     return bool(
         failure and failure.kind == "cancelled" and failure.at > max(entry.changed_at, entry.saved_at)
     )

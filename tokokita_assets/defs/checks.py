@@ -11,7 +11,7 @@ from tokokita_assets.defs.runs import AUDIT_STEP, run_range
 from tokokita_assets.lake.audits import findings_table, too_many_rejected, unreconciled, unusual_revenue
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.phrases import day_list
 
 _ERROR, _WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
@@ -43,11 +43,11 @@ def daily_checks(home: Home) -> list[dg.AssetChecksDefinition]:
 
     @dg.multi_asset_check(name=AUDIT_STEP, specs=specs, can_subset=True)
     def audit_days(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        survey = Survey.load(home)
-        days = _days_to_audit(survey, run_range(context.run))
+        states = DayStates.load(home)
+        days = _days_to_audit(states, run_range(context.run))
         for key in sorted(context.selected_asset_check_keys):
             audit, severity = _AUDITS[key]
-            findings = audit(survey, days)
+            findings = audit(states, days)
             details: dict[str, Any] = {
                 "failing_days": day_list(findings),
                 "findings": dg.MetadataValue.md(findings_table(findings)),
@@ -70,8 +70,8 @@ def daily_checks(home: Home) -> list[dg.AssetChecksDefinition]:
     return [audit_days]
 
 
-def _days_to_audit(survey: Survey, own: list[date]) -> list[date]:
+def _days_to_audit(states: DayStates, own: list[date]) -> list[date]:
     """The UI shows only the latest result, so a good day must not hide last week's bad one."""
-    yesterday = survey.plan.settings.yesterday()
-    days = {*own, *days_between(yesterday - _RECENT, yesterday), *survey.failures}
-    return sorted(days.intersection(survey.known_days)) if own else survey.known_days
+    yesterday = states.snapshot.settings.yesterday()
+    days = {*own, *days_between(yesterday - _RECENT, yesterday), *states.failures}
+    return sorted(days.intersection(states.known_days)) if own else states.known_days

@@ -1,5 +1,6 @@
 """The two jobs, and the nightly schedule."""
 
+from datetime import date
 from typing import Any
 
 import dagster as dg
@@ -17,9 +18,9 @@ from tokokita_assets.defs.runs import (
     unfinished_runs,
 )
 from tokokita_assets.defs.step import attempts
-from tokokita_assets.intake.inbox import Inbox
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.settings import Settings
 
 # Each stage has its own policy. Retrying whole runs as well would multiply the attempts.
@@ -43,13 +44,13 @@ def read_inbox_job(settings: Settings) -> dg.JobDefinition:
         pipeline: Pipeline = getattr(context.resources, PIPELINE)
         number, most = attempts(context)
         with interrupts_are_final():
-            plan = Plan.load(pipeline.home)
-            inbox = Inbox(plan.home, plan.settings, pipeline.worker, policy.timeout_s)
+            snapshot = Snapshot.load(pipeline.home)
+            inbox = Inbox(snapshot.home, snapshot.settings, pipeline.worker, policy.timeout_s)
             # A stuck file that is named for a day is retried by that day's run.
-            catalog = inbox.read(
-                inbox.look(), insist=lambda day: not plan.is_due(day), quiet_s=quiet_seconds(context.run)
+            ledger = inbox.read(
+                inbox.look(), insist=lambda day: not snapshot.is_due(day), quiet_s=quiet_seconds(context.run)
             )
-        unread = Plan(plan.home, plan.settings, catalog).unread_without_day()
+        unread = Snapshot(snapshot.home, snapshot.settings, ledger).unread_without_day()
         for problem in unread.values():
             context.log.error(f"reading the inbox, attempt {number} of {most} failed: {problem.fault}")
         if stuck := {name: problem.fault for name, problem in unread.items() if problem.fault.transient}:
@@ -75,7 +76,7 @@ def nightly_schedule(home: Home, settings: Settings, job: Any) -> dg.ScheduleDef
     def nightly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Build yesterday."""
         day = context.scheduled_execution_time.astimezone(settings.zone).date() - ONE_DAY
-        if day < settings.start_date:
+        if day < (settings.start_date or date(2024, 1, 1)):
             return dg.SkipReason(f"{day} is before start_date.")
         if day in days_in_flight(context.instance, home, unfinished_runs(context.instance)):
             return dg.SkipReason(f"{day} is being built already.")

@@ -14,7 +14,7 @@ import dagster as dg
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claim
-from tokokita_assets.timeouts import Abandoned, Crew
+from tokokita_assets.timeouts import Abandoned, WorkerPair
 
 PIPELINE = "pipeline"
 
@@ -22,7 +22,7 @@ PIPELINE = "pipeline"
 @dataclass
 class Pipeline:
     home: Home
-    worker: Crew
+    worker: WorkerPair
     force: bool
     decided: dict[str, dict[date, Fault | None]] = field(default_factory=lambda: defaultdict(dict))
     """By stage, the days that a retry need not touch: done, or failed for good."""
@@ -32,7 +32,7 @@ def force_config(force: bool) -> dict[str, object]:
     return {"resources": {PIPELINE: {"config": {"force": force}}}}
 
 
-def pipeline_resource(home: Home, warm_worker: Crew | None) -> dg.ResourceDefinition:
+def pipeline_resource(home: Home, warm_worker: WorkerPair | None) -> dg.ResourceDefinition:
     force = dg.Field(bool, default_value=False, description="Rebuild days even if they are up to date.")
 
     @dg.resource(
@@ -42,7 +42,10 @@ def pipeline_resource(home: Home, warm_worker: Crew | None) -> dg.ResourceDefini
         assert context.run
         assert context.instance
         context.instance.add_event_listener(context.run.run_id, _make_backoff_interruptible)
-        with claim(home, context.run.run_id), nullcontext(warm_worker) if warm_worker else Crew() as running:
+        with (
+            claim(home, context.run.run_id),
+            nullcontext(warm_worker) if warm_worker else WorkerPair() as running,
+        ):
             yield Pipeline(home, running, context.resource_config["force"])
 
     return pipeline

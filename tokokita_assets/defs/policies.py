@@ -1,6 +1,6 @@
 """The settings, as Dagster's partitions and policies."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import dagster as dg
 
@@ -10,7 +10,9 @@ _BACKOFF = {"exponential": dg.Backoff.EXPONENTIAL, "linear": dg.Backoff.LINEAR, 
 
 
 def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
-    return dg.DailyPartitionsDefinition(start_date=str(settings.start_date), timezone=settings.timezone)
+    return dg.DailyPartitionsDefinition(
+        start_date=str(settings.start_date or date(2024, 1, 1)), timezone=settings.timezone
+    )
 
 
 def retry_policy(policy: Policy) -> dg.RetryPolicy:

@@ -13,14 +13,14 @@ from tokokita_assets.alerts.wording import Wording
 from tokokita_assets.defs.runs import DIED_TAG, days_in_flight, days_of, unfinished_runs
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.errors import PipelineError
-from tokokita_assets.intake.inbox import Inbox, Listing
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.ledger.inbox import Inbox, Listing
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 TICK_S = 10
 # Dagster gives a tick 60 s.
@@ -30,21 +30,24 @@ _SIBLING_WAIT_S = 300
 _ON = dg.DefaultSensorStatus.RUNNING
 
 
-def list_inbox(plan: Plan) -> tuple[Inbox, Listing]:
-    with Crew() as worker:
+def list_inbox(snapshot: Snapshot) -> tuple[Inbox, Listing]:
+    with WorkerPair() as worker:
         inbox = Inbox(
-            plan.home, plan.settings, worker, min(plan.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S)
+            snapshot.home,
+            snapshot.settings,
+            worker,
+            min(snapshot.settings.policy.of("raw").timeout_s, _LISTING_LIMIT_S),
         )
         return inbox, inbox.look()
 
 
-def look_for_trouble(instance: dg.DagsterInstance, home: Home, *, watch_deadline: bool = False) -> Survey:
+def look_for_trouble(instance: dg.DagsterInstance, home: Home, *, watch_deadline: bool = False) -> DayStates:
     """Settle finished runs, and store an alert for whatever has not been told."""
 
     def has_unread_news() -> bool:
-        plan = Plan.load(home)
-        inbox, listing = list_inbox(plan)
-        return bool(inbox.changed(listing, plan.catalog))
+        snapshot = Snapshot.load(home)
+        inbox, listing = list_inbox(snapshot)
+        return bool(inbox.changed(listing, snapshot.ledger))
 
     supervise(instance, home)
     runs = unfinished_runs(instance)
@@ -76,15 +79,15 @@ def _days_of_siblings(instance: dg.DagsterInstance, runs: Sequence[dg.DagsterRun
 
 def alert_sensors(home: Home, loaded: Settings) -> list[dg.SensorDefinition]:
     def tell(instance: dg.DagsterInstance) -> None:
-        settings, survey = loaded, None
+        settings, states = loaded, None
         try:
             settings = home.load_settings()
-            survey = look_for_trouble(instance, home, watch_deadline=True)
+            states = look_for_trouble(instance, home, watch_deadline=True)
         except (
             PipelineError
         ) as error:  # Broken settings stop every run, so the last good ones carry the news.
             post_once(home, Wording(home, settings).notice("the pipeline cannot run", error.fault))
-        wait_for(deliver(home, settings, survey=survey), _DELIVERY_WAIT_S)
+        wait_for(deliver(home, settings, states=states), _DELIVERY_WAIT_S)
 
     @dg.run_failure_sensor(monitor_all_code_locations=True, minimum_interval_seconds=5, default_status=_ON)
     def alert_on_failure(context: dg.RunFailureSensorContext) -> None:
@@ -108,7 +111,7 @@ def report_sensor(home: Home) -> dg.SensorDefinition:
         runs = unfinished_runs(context.instance)
         if len(days_in_flight(context.instance, home, runs)) > 1 or not is_report_stale(home):
             return dg.SkipReason("The report is current, or waits for a backfill to end.")
-        with Crew() as worker:
+        with WorkerPair() as worker:
             worker.call(WRITE_REPORT, home, timeout_s=_REPORT_LIMIT_S)
         return dg.SkipReason("Wrote report.html.")
 

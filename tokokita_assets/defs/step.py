@@ -13,12 +13,12 @@ import dagster as dg
 
 from tokokita_assets.alerts.outbox import post_once
 from tokokita_assets.alerts.wording import Problem, Wording
-from tokokita_assets.defs.catalogue import materialization
+from tokokita_assets.defs.metadata import materialization
 from tokokita_assets.defs.pipeline import PIPELINE, Pipeline, interrupts_are_final
 from tokokita_assets.defs.runs import EXPLAINED_TAG, quiet_seconds
 from tokokita_assets.errors import Fault, PipelineError
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.records import Failure
+from tokokita_assets.lake.failures import Failure
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import Stage
 from tokokita_assets.phrases import counted, day_list
 from tokokita_assets.stages.attempt import Attempt
@@ -46,10 +46,12 @@ def run_stage(context: dg.AssetExecutionContext, stage: Stage, *, timeout_s: flo
 
     with interrupts_are_final():
         try:
-            plan, earlier = Plan.load(home), Failure.load_all(home)
+            snapshot, earlier = Snapshot.load(home), Failure.load_all(home)
         except PipelineError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        attempt = Attempt(plan, pipeline.worker, stage, timeout_s, pipeline.force, quiet_seconds(context.run))
+        attempt = Attempt(
+            snapshot, pipeline.worker, stage, timeout_s, pipeline.force, quiet_seconds(context.run)
+        )
         upstream_event = _latest_event(context.instance, stage.upstream)
         for outcome in attempt.outcomes(days):
             day = outcome.day
@@ -66,7 +68,7 @@ def run_stage(context: dg.AssetExecutionContext, stage: Stage, *, timeout_s: flo
             _record_failure(context, attempt, day, fault, number, final=not fault.transient or number == most)
 
     if faults:
-        raise _step_failure(context, attempt.plan, stage, faults, number, most)
+        raise _step_failure(context, attempt.snapshot, stage, faults, number, most)
     with _own_asset_events(context.run):
         yield dg.Output(None)
 
@@ -98,9 +100,9 @@ def _clear_failure(pipeline: Pipeline, stage: Stage, day: date) -> None:
 def _record_failure(
     context: dg.AssetExecutionContext, attempt: Attempt, day: date, fault: Fault, number: int, *, final: bool
 ) -> None:
-    plan = attempt.plan
-    inputs = plan.day_inputs(day)
-    earlier = Failure.load(plan.home, day)
+    snapshot = attempt.snapshot
+    inputs = snapshot.day_inputs(day)
+    earlier = Failure.load(snapshot.home, day)
     follows_from_earlier = (
         earlier and earlier.stage != attempt.stage.name and fault.code in (BEHIND, earlier.fault.code)
     )
@@ -119,20 +121,20 @@ def _record_failure(
         run_id=context.run.run_id,
         at=time.time(),
         attempts=number,
-        final=final and not _nightly_run_is_still_to_come(context.run, plan, day, fault),
+        final=final and not _nightly_run_is_still_to_come(context.run, snapshot, day, fault),
         force=attempt.force,
-    ).save(plan.home, day)
+    ).save(snapshot.home, day)
 
 
-def _nightly_run_is_still_to_come(run: dg.DagsterRun, plan: Plan, day: date, fault: Fault) -> bool:
+def _nightly_run_is_still_to_come(run: dg.DagsterRun, snapshot: Snapshot, day: date, fault: Fault) -> bool:
     """Catch-up starts on a day when its first source arrives. The others have until `run_at`."""
-    early = day == plan.settings.yesterday() and not plan.settings.is_past(plan.settings.run_at)
+    early = day == snapshot.settings.yesterday() and not snapshot.settings.is_past(snapshot.settings.run_at)
     return early and fault.code.startswith("missing") and "dagster/sensor_name" in run.tags
 
 
 def _step_failure(
     context: dg.AssetExecutionContext,
-    plan: Plan,
+    snapshot: Snapshot,
     stage: Stage,
     faults: Mapping[date, Fault],
     number: int,
@@ -142,11 +144,11 @@ def _step_failure(
     run_id = context.run.run_id
     if not passing or number == most:
         context.instance.add_run_tags(run_id, {EXPLAINED_TAG: run_id})
-    elif plan.settings.alerts.on_retry:
+    elif snapshot.settings.alerts.on_retry:
         problems = [
             Problem(str(day), stage.name, fault, number, run_id) for day, fault in sorted(passing.items())
         ]
-        post_once(plan.home, Wording(plan.home, plan.settings).retry(problems))
+        post_once(snapshot.home, Wording(snapshot.home, snapshot.settings).retry(problems))
     lines = [f"[{day}] {fault}" for day, fault in sorted(faults.items())[:_DAYS_IN_SUMMARY]]
     heading = f"{stage.name} failed for {counted(len(faults), 'day')}: {day_list(faults)}"
     return dg.Failure("\n".join([heading, *lines]), allow_retries=bool(passing))

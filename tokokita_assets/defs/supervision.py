@@ -20,11 +20,11 @@ from tokokita_assets.defs.runs import (
     unfinished_runs,
 )
 from tokokita_assets.errors import Fault
+from tokokita_assets.lake.failures import Failure
 from tokokita_assets.lake.files import clear_abandoned_drafts
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims, drop_claim, lock
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.records import Failure
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.stored import Stored
 
@@ -58,9 +58,9 @@ def supervise(instance: dg.DagsterInstance, home: Home, *, after_shutdown: bool 
             dg.RunsFilter(statuses=[Status.FAILURE, Status.CANCELED], updated_after=since)
         )
         if unsettled := set(ended) - set(settled):
-            plan = Plan.load(home)
+            snapshot = Snapshot.load(home)
             for run in reversed(instance.get_runs(dg.RunsFilter(run_ids=list(unsettled)))):
-                _settle(instance, plan, run, after_shutdown)
+                _settle(instance, snapshot, run, after_shutdown)
             _Settled(run_ids=list(ended)).write(path)
 
 
@@ -107,7 +107,9 @@ def _planned_stages(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[st
     return [name for name in STAGES if dg.AssetKey(name) in planned]
 
 
-def _settle(instance: dg.DagsterInstance, plan: Plan, run: dg.DagsterRun, after_shutdown: bool) -> None:
+def _settle(
+    instance: dg.DagsterInstance, snapshot: Snapshot, run: dg.DagsterRun, after_shutdown: bool
+) -> None:
     stages = _planned_stages(instance, run)
     reported = {
         (event.step_key, event.partition) for event in _events(instance, run, EventType.ASSET_MATERIALIZATION)
@@ -130,22 +132,22 @@ def _settle(instance: dg.DagsterInstance, plan: Plan, run: dg.DagsterRun, after_
             is_named_job = not run.job_name.startswith("__")
             title = f"a run of {run.job_name} failed" if is_named_job else "a materialization failed"
             post_once(
-                plan.home,
-                Wording(plan.home, plan.settings).notice(title, fault, run.run_id),
+                snapshot.home,
+                Wording(snapshot.home, snapshot.settings).notice(title, fault, run.run_id),
             )
     for day, stage in undone.items():
-        _mark(plan, run, day, stage, kind, fault)
+        _mark(snapshot, run, day, stage, kind, fault)
 
 
 def _mark(
-    plan: Plan,
+    snapshot: Snapshot,
     run: dg.DagsterRun,
     day: date,
     stage: str,
     kind: Literal["failed", "cancelled", "interrupted"],
     fault: Fault,
 ) -> None:
-    earlier, inputs = Failure.load(plan.home, day), plan.day_inputs(day)
+    earlier, inputs = Failure.load(snapshot.home, day), snapshot.day_inputs(day)
     if earlier:
         own = earlier.run_id == run.run_id and (
             earlier.final or (kind == "interrupted" and run.tags.get(DIED_TAG) is None)
@@ -163,7 +165,7 @@ def _mark(
         at=time.time(),
         force=config == force_config(True)["resources"],
         repeated=bool(earlier and earlier.kind == "failed" and earlier.fault.code == fault.code),
-    ).save(plan.home, day)
+    ).save(snapshot.home, day)
 
 
 def _unexplained(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Fault:

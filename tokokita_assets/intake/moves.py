@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.intake.pieces import read_piece, store_table
-from tokokita_assets.lake.catalog import Catalog, Part
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import read_parquet
+from tokokita_assets.ledger.index import Ledger, Part
 from tokokita_assets.settings import Settings
 from tokokita_assets.threads import in_parallel
 
@@ -32,15 +32,13 @@ def read_moves(home: Home, digest: str) -> pd.DataFrame:
     return frame
 
 
-def update_moves(
-    home: Home, settings: Settings, catalog: Catalog, changed: Sequence[Part]
-) -> dict[date, str]:
-    """The catalog's moves after looking again at every order of `changed`, the parts that came or went."""
-    if catalog.has_damaged_moves(home):
-        catalog.moves, changed = {}, list(catalog.parts())
-    frames = [read_moves(home, digest).assign(hari=day.toordinal()) for day, digest in catalog.moves.items()]
+def update_moves(home: Home, settings: Settings, ledger: Ledger, changed: Sequence[Part]) -> dict[date, str]:
+    """The ledger's moves after looking again at every order of `changed`, the parts that came or went."""
+    if ledger.has_damaged_moves(home):
+        ledger.moves, changed = {}, list(ledger.parts())
+    frames = [read_moves(home, digest).assign(hari=day.toordinal()) for day, digest in ledger.moves.items()]
     moves = pd.concat(frames) if frames else pd.DataFrame(columns=[*MOVE_COLUMNS, "hari"])
-    ranks = catalog.ranks()
+    ranks = ledger.ranks()
     by_source: dict[str, list[Part]] = defaultdict(list)
     for part in changed:
         by_source[part.source].append(part)
@@ -49,7 +47,7 @@ def update_moves(
         if settings.source(source).order_ids == "daily":
             moves = moves[moves["sumber"] != source]
             continue
-        current = [part for part in catalog.parts() if part.source == source and part.id_range]
+        current = [part for part in ledger.parts() if part.source == source and part.id_range]
         for chunk in _chunks(_overlapping(parts, current, alone=len(moves) > 0)):
             others = _overlapping(current, [part for part, _ in chunk])
             found, ids = _moved(home, chunk, others, ranks)

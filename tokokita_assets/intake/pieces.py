@@ -11,10 +11,10 @@ from tokokita_assets.errors import refusal
 from tokokita_assets.intake import limits
 from tokokita_assets.intake.dating import days_of_rows
 from tokokita_assets.intake.rows import constant, with_all_columns
-from tokokita_assets.lake.catalog import Part, Piece
 from tokokita_assets.lake.files import digest_of, replace_file
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import read_parquet, to_parquet
+from tokokita_assets.ledger.index import Part, Piece
 from tokokita_assets.orders.schema import RAW
 from tokokita_assets.orders.times import Times
 from tokokita_assets.threads import in_parallel

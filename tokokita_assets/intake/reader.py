@@ -20,9 +20,9 @@ from tokokita_assets.intake.pieces import read_piece, with_rows
 from tokokita_assets.intake.rows import encoded, raw_rows
 from tokokita_assets.intake.table import TextTable
 from tokokita_assets.intake.unpack import Member, digest_of_file, members
-from tokokita_assets.lake.catalog import Delivery, Part
 from tokokita_assets.lake.files import fingerprint, make_folder, stamp_of
 from tokokita_assets.lake.home import Home
+from tokokita_assets.ledger.index import Delivery, Part
 from tokokita_assets.orders.times import parse_times
 from tokokita_assets.phrases import day_list
 from tokokita_assets.settings import Settings

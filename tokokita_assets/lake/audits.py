@@ -6,17 +6,17 @@ from decimal import Decimal
 from statistics import median
 
 from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES, RAW
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.phrases import money
 
 _WEEKS, _FEWEST_WEEKS = 8, 3
 _FAR = 2
 
 
-def unreconciled(survey: Survey, days: Iterable[date]) -> dict[date, str]:
+def unreconciled(states: DayStates, days: Iterable[date]) -> dict[date, str]:
     """Every raw row and rupiah of each source is in one class, and each summary holds the valid ones."""
     found = {}
-    for state in (survey[day] for day in days):
+    for state in (states[day] for day in days):
         raw, clean = state.facts(RAW), state.facts(CLEAN)
         if not (raw and clean and state.state == "up to date"):
             continue
@@ -34,25 +34,25 @@ def unreconciled(survey: Survey, days: Iterable[date]) -> dict[date, str]:
     return found
 
 
-def too_many_rejected(survey: Survey, days: Iterable[date]) -> dict[date, str]:
+def too_many_rejected(states: DayStates, days: Iterable[date]) -> dict[date, str]:
     """Also the days that the gate let through because their rejected rows were few."""
     found = {}
-    for state in (survey[day] for day in days):
+    for state in (states[day] for day in days):
         if state.failure and state.failure.fault.code == "quality_gate":
             found[state.day] = "stopped at the quality gate"
         elif clean := state.facts(CLEAN):
             rejected, current = clean.count("rejected"), clean.rows - clean.count("superseded")
-            if rejected > survey.plan.settings.max_rejected_share * current:
+            if rejected > states.snapshot.settings.max_rejected_share * current:
                 found[state.day] = f"{rejected:,} of {current:,} rows rejected"
     return found
 
 
-def unusual_revenue(survey: Survey, days: Iterable[date]) -> dict[date, str]:
+def unusual_revenue(states: DayStates, days: Iterable[date]) -> dict[date, str]:
     """Under half, or over twice, the median of the same weekday in the weeks before."""
-    found, currency = {}, survey.plan.settings.currency
+    found, currency = {}, states.snapshot.settings.currency
     for day in days:
-        gold = survey[day].facts(GOLD)
-        earlier = (survey[day - timedelta(weeks=weeks)].revenue for weeks in range(1, _WEEKS + 1))
+        gold = states[day].facts(GOLD)
+        earlier = (states[day - timedelta(weeks=weeks)].revenue for weeks in range(1, _WEEKS + 1))
         history = [revenue for revenue in earlier if revenue is not None]
         if gold and len(history) >= _FEWEST_WEEKS:
             usual = median(history)

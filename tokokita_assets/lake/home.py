@@ -19,7 +19,18 @@ class Home:
         return cls(Path(folder or os.environ.get("TOKOKITA_HOME") or "data").expanduser().resolve())
 
     def load_settings(self) -> Settings:
-        return load_settings(self.settings_file)
+        return load_settings(self.settings_file).delivered_from(self.first_day())
+
+    def first_day(self) -> date | None:
+        try:
+            return date.fromisoformat(self.first_day_file.read_text())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    @cached_property
+    def first_day_file(self) -> Path:
+        """Apart from the ledger, so that loading the definitions stays quick and `up` can watch it."""
+        return self.state / "first_day"
 
     @cached_property
     def settings_file(self) -> Path:
@@ -34,7 +45,7 @@ class Home:
         return self.root / "intake"
 
     @cached_property
-    def catalog_file(self) -> Path:
+    def index_file(self) -> Path:
         return self.intake / "catalog.json"
 
     @cached_property

@@ -1,13 +1,12 @@
-"""What each day's stages were built from, what they gave, and how a day last failed."""
+"""What each day's stages were built from, and what they gave."""
 
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, Field
 
-from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import digest_of, stamp_at
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stored import Stored
@@ -66,58 +65,24 @@ class DayRecord(Stored):
 
     @classmethod
     def load(cls, home: Home, day: date) -> Self:
-        return cls.read(_path(home, "days", day)) or cls()
+        return cls.read(day_file(home, "days", day)) or cls()
 
     def save(self, home: Home, day: date) -> None:
         """Under the day's lock. Not synced: a record that a power cut loses only costs a rebuild."""
-        self.write(_path(home, "days", day), durable=False)
+        self.write(day_file(home, "days", day), durable=False)
 
     @staticmethod
     def delete(home: Home, day: date) -> None:
-        _path(home, "days", day).unlink(missing_ok=True)
-
-
-class Failure(Stored):
-    """Why a day's last run did not finish it.
-
-    `failed` is the day's own failure, and `cancelled` a person's wish. An `interrupted` day did
-    nothing wrong and is owed another run.
-    """
-
-    kind: Literal["failed", "cancelled", "interrupted"]
-    stage: str
-    fault: Fault
-    inputs: str
-    run_id: str
-    at: float
-    attempts: int = 1
-    final: bool = True
-    force: bool = False
-    repeated: bool = False
-
-    @classmethod
-    def load(cls, home: Home, day: date) -> Self | None:
-        return cls.read(_path(home, "failures", day))
-
-    @classmethod
-    def load_all(cls, home: Home) -> dict[date, Self]:
-        return {day: failure for day in _days(home, "failures") if (failure := cls.load(home, day))}
-
-    def save(self, home: Home, day: date) -> None:
-        self.write(_path(home, "failures", day), locked=False)
-
-    @staticmethod
-    def delete(home: Home, day: date) -> None:
-        _path(home, "failures", day).unlink(missing_ok=True)
+        day_file(home, "days", day).unlink(missing_ok=True)
 
 
 def recorded_days(home: Home) -> list[date]:
-    return _days(home, "days")
+    return days_on_file(home, "days")
 
 
-def _path(home: Home, folder: str, day: date) -> Path:
+def day_file(home: Home, folder: str, day: date) -> Path:
     return home.root / f"state/{folder}/{day}.json"
 
 
-def _days(home: Home, folder: str) -> list[date]:
+def days_on_file(home: Home, folder: str) -> list[date]:
     return sorted(date.fromisoformat(path.stem) for path in (home.state / folder).glob("????-??-??.json"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from tokokita_assets.days import stretches
-from tokokita_assets.lake.survey import Survey
+from tokokita_assets.lake.states import DayStates
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,10 @@ class Runs:
     """Each gets a run of its own, since it may spend minutes in backoff."""
 
 
-def divide(survey: Survey, days: Iterable[date], longest: int | None = None) -> Runs:
+def divide(states: DayStates, days: Iterable[date], longest: int | None = None) -> Runs:
     ready, doomed, waiting = [], [], []
     for day in sorted(days):
-        blocker, failure = survey.plan.blocker(day), survey[day].failure
+        blocker, failure = states.snapshot.blocker(day), states[day].failure
         if blocker and blocker.transient:
             waiting.append(day)
         elif blocker or (failure and failure.kind == "failed" and not failure.fault.transient):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from tokokita_assets.days import ONE_DAY, days_between
 from tokokita_assets.lake.gold import gold_table
 from tokokita_assets.lake.stage import CLEAN, GOLD, Stage
-from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.lake.states import DayState, DayStates
 from tokokita_assets.orders.reasons import Reason
 
 DEFAULT_DAYS = 30
@@ -53,23 +53,23 @@ class Period:
         return self.total("revenue") / self.total("orders") if self.total("orders") else None
 
 
-def periods(survey: Survey, days: Sequence[date] | None) -> tuple[Period, Period]:
+def periods(states: DayStates, days: Sequence[date] | None) -> tuple[Period, Period]:
     """The days to show, and as many days before them."""
     if not days:
-        yesterday, known = survey.plan.settings.yesterday(), survey.known_days
+        yesterday, known = states.snapshot.settings.yesterday(), states.known_days
         # A shop that is still running should see that its last days are missing.
         last = known[-1] if known and yesterday - known[-1] > timedelta(days=14) else yesterday
         first = last - (DEFAULT_DAYS - 1) * ONE_DAY
         days = days_between(max(first, known[0]) if known else first, last)
     before = [day - len(days) * ONE_DAY for day in days]
-    return Period([survey[day] for day in days]), Period([survey[day] for day in before])
+    return Period([states[day] for day in days]), Period([states[day] for day in before])
 
 
 def change(now: Decimal | None, before: Decimal | None) -> Decimal | None:
     return now / before - 1 if now is not None and before else None
 
 
-def top(survey: Survey, period: Period, stage: Stage) -> list[Ranked]:
+def top(states: DayStates, period: Period, stage: Stage) -> list[Ranked]:
     days, key = [state.day for state in period.counted], stage.grouped_by
     names = [key, "omzet", "jumlah_pesanan"]
 
@@ -79,7 +79,7 @@ def top(survey: Survey, period: Period, stage: Stage) -> list[Ranked]:
 
     starts = range(0, max(len(days), 1), _DAYS_READ_AT_ONCE)
     parts = [
-        added_up(gold_table(survey.plan.home, stage, days[at : at + _DAYS_READ_AT_ONCE])) for at in starts
+        added_up(gold_table(states.snapshot.home, stage, days[at : at + _DAYS_READ_AT_ONCE])) for at in starts
     ]
     best = added_up(pa.concat_tables(parts)).sort_by([("omzet", "descending"), (key, "ascending")])
     return [Ranked(*row.values()) for row in best.slice(0, _TOP).to_pylist()]

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import BY_PRODUCT, BY_SOURCE, GOLD
-from tokokita_assets.lake.survey import DayState, Survey
+from tokokita_assets.lake.states import DayState, DayStates
 from tokokita_assets.phrases import counted, day_list, money
 from tokokita_assets.report.charts import daily_chart
 from tokokita_assets.report.figures import change, periods, rejects, top
@@ -25,14 +25,14 @@ _LOOKS = {"up to date": "built", "failed": "failed", "missing": "missing"}
 
 def write_report(home: Home, days: Sequence[date] | None = None, out: Path | None = None) -> Path:
     started, path = time.time(), out or home.report_file
-    replace_file(path, render(Survey.load(home, read_files=True), days).encode(), locked=False)
+    replace_file(path, render(DayStates.load(home, read_files=True), days).encode(), locked=False)
     os.utime(path, (started, started))  # A day built meanwhile must make the page stale.
     return path
 
 
-def render(survey: Survey, days: Sequence[date] | None) -> str:
-    settings = survey.plan.settings
-    period, before = periods(survey, days)
+def render(states: DayStates, days: Sequence[date] | None) -> str:
+    settings = states.snapshot.settings
+    period, before = periods(states, days)
     shown = [state.day for state in period.states]
 
     def look(state: DayState) -> str:
@@ -64,7 +64,7 @@ def render(survey: Survey, days: Sequence[date] | None) -> str:
         per_order=None if period.per_order is None else Decimal(round(period.per_order)),
         charts={"Revenue": chart("revenue"), "Orders": chart("orders")},
         rankings={
-            title: top(survey, period, stage)
+            title: top(states, period, stage)
             for title, stage in (("Top cities", GOLD), ("Top products", BY_PRODUCT), ("Sources", BY_SOURCE))
         },
         rejects=rejects(period),

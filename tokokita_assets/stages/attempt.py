@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 
 from tokokita_assets.errors import Fault, fault_of
-from tokokita_assets.intake.inbox import Inbox
 from tokokita_assets.intake.listing import STILL_GROWING, named_day
-from tokokita_assets.lake.catalog import Catalog
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import RAW, Stage
+from tokokita_assets.ledger.inbox import Inbox
+from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.stages.outcome import Done, Failed
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 
 # Small days are built together, since a call into pandas costs more than their rows do. No day
 # that lake.parquet counts as large fits in a batch with another.
@@ -26,9 +26,9 @@ _BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
 
 @dataclass
 class Attempt:
-    plan: Plan
+    snapshot: Snapshot
     """The inputs as they stood when the work began, which is what a failure is held against."""
-    worker: Crew
+    worker: WorkerPair
     stage: Stage
     timeout_s: float
     force: bool = False
@@ -36,7 +36,7 @@ class Attempt:
 
     @property
     def home(self) -> Home:
-        return self.plan.home
+        return self.snapshot.home
 
     def outcomes(self, days: Sequence[date]) -> Iterator[Done | Failed]:
         if self.stage != RAW:
@@ -49,11 +49,11 @@ class Attempt:
             else:
                 yield outcome
         if damaged:
-            self._inbox().distrust({part.name for day in damaged for part in self.plan.parts(day)})
+            self._inbox().distrust({part.name for day in damaged for part in self.snapshot.parts(day)})
             yield from self._gather(sorted(damaged))
 
     def _inbox(self) -> Inbox:
-        return Inbox(self.home, self.plan.settings, self.worker, self.timeout_s)
+        return Inbox(self.home, self.snapshot.settings, self.worker, self.timeout_s)
 
     def _gather(self, days: Sequence[date]) -> Iterator[Done | Failed]:
         """Read the inbox, so that a file that came during the backoff counts, then build raw."""
@@ -68,26 +68,26 @@ class Attempt:
         inbox, wanted = self._inbox(), set(days)
         listing = inbox.look()
         alone = days[0] if len(days) == 1 else None
-        self._replan(inbox.read(listing, insist=wanted.__contains__, alone=alone, quiet_s=self.quiet_s))
+        self._refresh(inbox.read(listing, insist=wanted.__contains__, alone=alone, quiet_s=self.quiet_s))
         if fault := next(iter(listing.faults.values()), None):
             return dict.fromkeys(days, fault)
-        blockers = filter(None, map(self.plan.blocker, days))
+        blockers = filter(None, map(self.snapshot.blocker, days))
         if any(blocker.code.startswith("missing") for blocker in blockers):
-            self._replan(inbox.read(listing, insist=lambda day: day is None, quiet_s=self.quiet_s))
-        unread = {unread.day: unread.fault for unread in self.plan.catalog.unread.values()}
-        for entry in inbox.changed(listing, self.plan.catalog):
+            self._refresh(inbox.read(listing, insist=lambda day: day is None, quiet_s=self.quiet_s))
+        unread = {unread.day: unread.fault for unread in self.snapshot.ledger.unread.values()}
+        for entry in inbox.changed(listing, self.snapshot.ledger):
             unread[named_day(entry.name)] = STILL_GROWING.about(entry.name)
         return {day: unread[day] for day in days if day in unread}
 
-    def _replan(self, catalog: Catalog) -> None:
-        self.plan = Plan(self.home, self.plan.settings, catalog)
+    def _refresh(self, ledger: Ledger) -> None:
+        self.snapshot = Snapshot(self.home, self.snapshot.settings, ledger)
 
     def _build(self, days: Sequence[date]) -> Iterator[Done | Failed]:
         batches = list(self._batches(days))
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)
             calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
-            many_small = len(batches) >= _WORTH_A_HELPER and max(map(self.plan.rows, days)) < _BATCH_ROWS
+            many_small = len(batches) >= _WORTH_A_HELPER and max(map(self.snapshot.rows, days)) < _BATCH_ROWS
             leading = self.home, self.stage, self.force
             taken_apart: list[list[date]] = []
             for position, result in self.worker.share(_BUILD_BATCH, leading, calls, with_helper=many_small):
@@ -104,10 +104,10 @@ class Attempt:
         batch: list[date] = []
         rows = 0
         for day in days:
-            rows += self.plan.rows(day) + 1
+            rows += self.snapshot.rows(day) + 1
             if batch and (rows > _BATCH_ROWS or len(batch) == _BATCH_DAYS):
                 yield batch
-                batch, rows = [], self.plan.rows(day) + 1
+                batch, rows = [], self.snapshot.rows(day) + 1
             batch.append(day)
         if batch:
             yield batch

@@ -10,8 +10,8 @@ from tokokita_assets.lake.files import digest_of, draft_of, replace_file, stamp_
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock, lock_days
 from tokokita_assets.lake.parquet import refuse_newer_parquet
-from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.records import Build, DayRecord, Output
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
 from tokokita_assets.stages.clean import draft_clean
 from tokokita_assets.stages.gold import draft_gold, preview
@@ -19,7 +19,7 @@ from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Draft, Faile
 from tokokita_assets.stages.raw import draft_raw
 from tokokita_assets.threads import in_parallel
 
-Drafter = Callable[[Plan, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Fault]]
+Drafter = Callable[[Snapshot, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Fault]]
 
 
 def build_batch(home: Home, stage: Stage, force: bool, days: Sequence[date]) -> list[Done | Failed] | Fault:
@@ -27,70 +27,72 @@ def build_batch(home: Home, stage: Stage, force: bool, days: Sequence[date]) -> 
     try:
         with lock_days(home, days), lock(home, "pieces", shared=True):
             # Loaded under the locks, so that an older view can never be published over a newer one.
-            plan = _plan(home, stamp_at(home.settings_file), stamp_at(home.catalog_file))
-            return _build(plan, stage, days, force)
+            snapshot = _plan(home, stamp_at(home.settings_file), stamp_at(home.index_file))
+            return _build(snapshot, stage, days, force)
     except Exception as error:
         return fault_of(error)
 
 
 @lru_cache(maxsize=1)
-def _plan(home: Home, *stamps: str | None) -> Plan:
-    return Plan.load(home)
+def _plan(home: Home, *stamps: str | None) -> Snapshot:
+    return Snapshot.load(home)
 
 
-def _build(plan: Plan, stage: Stage, days: Sequence[date], force: bool) -> list[Done | Failed]:
+def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) -> list[Done | Failed]:
     started = time.monotonic()
     outcomes: list[Done | Failed] = []
     todo: dict[date, DayRecord] = {}
     for day in days:
-        record = DayRecord.load(plan.home, day)
-        if obstacle := _obstacle(plan, stage, day, record):
+        record = DayRecord.load(snapshot.home, day)
+        if obstacle := _obstacle(snapshot, stage, day, record):
             outcomes.append(Failed(day, obstacle))
-        elif not force and _is_current(plan, stage, day, record):
-            outcomes.append(_done(plan.home, stage, day, record, skipped=True))
+        elif not force and _is_current(snapshot, stage, day, record):
+            outcomes.append(_done(snapshot.home, stage, day, record, skipped=True))
         else:
             todo[day] = record
     if not todo:
         return outcomes
 
     drafter: Drafter = draft_raw if stage == RAW else draft_clean if stage == CLEAN else draft_gold
-    drafts = drafter(plan, stage, todo)
+    drafts = drafter(snapshot, stage, todo)
     ready = {day: draft for day, draft in drafts.items() if isinstance(draft, Draft)}
     outcomes += [Failed(day, fault) for day, fault in drafts.items() if isinstance(fault, Fault)]
     outputs = in_parallel(
-        lambda day: _publish(plan.home, ready[day], todo[day].builds.get(stage.name), force), ready
+        lambda day: _publish(snapshot.home, ready[day], todo[day].builds.get(stage.name), force), ready
     )
-    sync_folders((plan.home.root / name).parent for written in outputs for name in written)
+    sync_folders((snapshot.home.root / name).parent for written in outputs for name in written)
 
     seconds = (time.monotonic() - started) / len(todo)
     for (day, draft), written in zip(ready.items(), outputs, strict=True):
         record = todo[day]
-        inputs = plan.inputs(stage, day, record)
+        inputs = snapshot.inputs(stage, day, record)
         # Reading a file is under raw's time limit too, and is most of its work.
-        reading = max((plan.catalog.deliveries[name].seconds for name in draft.facts.deliveries), default=0)
+        reading = max(
+            (snapshot.ledger.deliveries[name].seconds for name in draft.facts.deliveries), default=0
+        )
         record.builds[stage.name] = Build(
             inputs=inputs, outputs=written, facts=draft.facts, seconds=seconds + reading, at=time.time()
         )
-        record.save(plan.home, day)
-        outcomes.append(_done(plan.home, stage, day, record, skipped=False))
+        record.save(snapshot.home, day)
+        outcomes.append(_done(snapshot.home, stage, day, record, skipped=False))
     return outcomes
 
 
-def _obstacle(plan: Plan, stage: Stage, day: date, record: DayRecord) -> Fault | None:
-    if name := plan.forgotten_delivery(record):
+def _obstacle(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) -> Fault | None:
+    if name := snapshot.forgotten_delivery(record):
         cause = "the day has rows from this file, but intake/ no longer knows it"
         return Fault(
             "forgotten", cause, "put the file back in the inbox, restore intake/, or retract the file", name
         )
-    if stage == RAW and plan.is_withdrawn(day, record):
-        _withdraw(plan.home, day)
+    if stage == RAW and snapshot.is_withdrawn(day, record):
+        _withdraw(snapshot.home, day)
         cause = "no file covers the day any more, so its outputs were withdrawn"
         return Fault(WITHDRAWN, cause, "put an export that covers it in inbox/")
-    if blocker := plan.blocker_for_attempt(day):
+    if blocker := snapshot.blocker_for_attempt(day):
         return blocker if stage == RAW else Fault(blocker.code, blocker.cause, blocker.fix, blocker.file)
     earlier = stage.upstream
     while earlier:
-        if not plan.is_current(earlier, day, record, read_files=True):
+        if not snapshot.is_current(earlier, day, record, read_files=True):
             return Fault(
                 BEHIND, f"{earlier.name} is missing or out of date", f"materialize {earlier.name} first"
             )
@@ -98,18 +100,18 @@ def _obstacle(plan: Plan, stage: Stage, day: date, record: DayRecord) -> Fault |
     return None
 
 
-def _is_current(plan: Plan, stage: Stage, day: date, record: DayRecord) -> bool:
+def _is_current(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) -> bool:
     if stage.name not in record.builds:
         return False
     stamps = record.builds[stage.name].model_copy(deep=True)
-    if not plan.is_current(stage, day, record, read_files=True):
+    if not snapshot.is_current(stage, day, record, read_files=True):
         return False
     for name in record.builds[stage.name].outputs:
-        draft_of(plan.home.root / name).unlink(missing_ok=True)
+        draft_of(snapshot.home.root / name).unlink(missing_ok=True)
     if stage == CLEAN:  # Rows that failed the gate may have been changed back.
-        plan.home.refused(day).unlink(missing_ok=True)
+        snapshot.home.refused(day).unlink(missing_ok=True)
     if record.builds[stage.name] != stamps:  # Touched or restored: remember that the files are whole.
-        record.save(plan.home, day)
+        record.save(snapshot.home, day)
     return True
 
 

@@ -14,8 +14,8 @@ from tokokita_assets.intake.moves import read_moves
 from tokokita_assets.intake.pieces import RAW_NAMES
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.lake.parquet import to_parquet
-from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.records import DayRecord, Facts
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import RAW, Stage
 from tokokita_assets.orders import gate, schema
 from tokokita_assets.orders.cleaning import clean_rows
@@ -28,8 +28,10 @@ from tokokita_assets.stages.tallies import tally_days
 _FEWEST_REUSED_IDS = 5
 
 
-def draft_clean(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> dict[date, Draft | Fault]:
-    home = plan.home
+def draft_clean(
+    snapshot: Snapshot, stage: Stage, records: Mapping[date, DayRecord]
+) -> dict[date, Draft | Fault]:
+    home = snapshot.home
 
     def files(day: date, table: pa.Table, set_aside: bytes | None) -> dict[Path, bytes | None]:
         return {
@@ -40,18 +42,20 @@ def draft_clean(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> 
 
     drafts: dict[date, Draft | Fault] = {}
     for day in records:
-        if lost := next((part for part in plan.parts(day) if part.layout not in plan.settings.layouts), None):
+        if lost := next(
+            (part for part in snapshot.parts(day) if part.layout not in snapshot.settings.layouts), None
+        ):
             fix = f"put [layouts.{lost.layout}] back in tokokita.toml, or retract the file"
             drafts[day] = Fault(
                 "layout_gone", f"its layout {lost.layout} is no longer declared", fix, lost.name
             )
-        elif not plan.rows(day):
+        elif not snapshot.rows(day):
             drafts[day] = Draft(files(day, empty_table(schema.CLEAN), None), Facts(rows=0))
     days = [day for day in records if day not in drafts]
     if not days:
         return drafts
 
-    context = _context(plan, days)
+    context = _context(snapshot, days)
     rows = clean_rows(read_days([RAW.output(home, day) for day in days], RAW_NAMES), context)
     bounds = day_bounds(rows["hari"].to_numpy(), len(days))
     facts = tally_days(rows, len(days))
@@ -70,9 +74,9 @@ def draft_clean(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> 
             return gate.overflow(rows.iloc[start:end])
         if len(own_conflicts := conflicts[(conflicts >= start) & (conflicts < end)]):
             return gate.doubtful_repeat(rows, int(own_conflicts[0]), context.files)
-        if day in plan.catalog.moves and (fault := _reused_ids(plan, rows.iloc[start:end])):
+        if day in snapshot.ledger.moves and (fault := _reused_ids(snapshot, rows.iloc[start:end])):
             return fault
-        if gate.fails_gate(rejected, current, plan.settings.max_rejected_share):
+        if gate.fails_gate(rejected, current, snapshot.settings.max_rejected_share):
             replace_file(home.refused(day), set_aside[index])
             return gate.too_many_rejects(rows.iloc[start:end], current, home.relative(home.refused(day)))
         has_set_aside = facts[index].count("valid") < facts[index].rows
@@ -84,34 +88,34 @@ def draft_clean(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> 
     return drafts | {day: draft(index) for index, day in enumerate(days)}
 
 
-def _context(plan: Plan, days: list[date]) -> Context:
-    settings = plan.settings
+def _context(snapshot: Snapshot, days: list[date]) -> Context:
+    settings = snapshot.settings
     files = {
         part.name: FileFacts(
             part.layout,
             settings.layouts[part.layout],
-            plan.ranks[part.name],
+            snapshot.ranks[part.name],
             part.content,
             part.has_quantity,
             part.has_status,
         )
         for day in days
-        for part in plan.parts(day)
+        for part in snapshot.parts(day)
     }
     moves = [
-        read_moves(plan.home, plan.catalog.moves[day]).assign(hari=index)
+        read_moves(snapshot.home, snapshot.ledger.moves[day]).assign(hari=index)
         for index, day in enumerate(days)
-        if day in plan.catalog.moves
+        if day in snapshot.ledger.moves
     ]
     return Context(files, settings.timezone, settings.cities, pd.concat(moves) if moves else None)
 
 
-def _reused_ids(plan: Plan, rows: pd.DataFrame) -> Fault | None:
+def _reused_ids(snapshot: Snapshot, rows: pd.DataFrame) -> Fault | None:
     """A till that numbers its orders from 1 each day looks like one whose every order has moved."""
     for source, lines in rows.groupby("sumber", observed=True):
         moved = lines[lines["alasan"] == "moved_to_another_day"]
         orders = moved["urutan"].nunique()
-        settled = plan.settings.source(str(source)).order_ids
+        settled = snapshot.settings.source(str(source)).order_ids
         if not settled and orders >= _FEWEST_REUSED_IDS and orders * 2 > lines["urutan"].nunique():
             return gate.reused_ids(str(source), orders, moved["berkas"].iloc[0])
     return None

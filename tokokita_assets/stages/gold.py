@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from tokokita_assets.errors import Fault
-from tokokita_assets.lake.plan import Plan
 from tokokita_assets.lake.records import DayRecord, Facts
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, Stage
 from tokokita_assets.orders.arrays import group_sum
 from tokokita_assets.orders.csv_text import csv_files, text_cells
@@ -23,11 +23,13 @@ from tokokita_assets.stages.outcome import Draft
 _PREVIEW_LINES = 11
 
 
-def draft_gold(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> dict[date, Draft | Fault]:
+def draft_gold(
+    snapshot: Snapshot, stage: Stage, records: Mapping[date, DayRecord]
+) -> dict[date, Draft | Fault]:
     days, key = list(records), stage.grouped_by
     header = [column.name for column in summary_columns(key)]
     needed = [key, "kelas", "urutan", "omzet", *(["jumlah"] if "jumlah_unit" in header else [])]
-    lines = read_days([CLEAN.output(plan.home, day) for day in days], needed)
+    lines = read_days([CLEAN.output(snapshot.home, day) for day in days], needed)
     summary = summarise(lines, key)
 
     day = summary["hari"].to_numpy()
@@ -46,7 +48,7 @@ def draft_gold(plan: Plan, stage: Stage, records: Mapping[date, DayRecord]) -> d
     rows = np.diff(bounds)
     return {
         day: Draft(
-            {stage.output(plan.home, day): files[index]},
+            {stage.output(snapshot.home, day): files[index]},
             Facts(rows=int(rows[index]), revenue=to_decimal(revenue[index]), orders=int(orders[index])),
         )
         for index, day in enumerate(days)

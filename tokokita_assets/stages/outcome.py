@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.records import Build, Facts
@@ -29,6 +30,15 @@ class Done:
 class Failed:
     day: date
     fault: Fault
+
+
+@dataclass(frozen=True)
+class Held:
+    """The stage has nothing to publish for the day, and that is no failure."""
+
+    day: date
+    state: Literal["provisional", "withdrawn", "passed_over"]
+    message: str
 
 
 BEHIND = "behind"

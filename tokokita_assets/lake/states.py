@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Literal, Self
 
 from tokokita_assets.days import days_between
+from tokokita_assets.lake.failures import Failure
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.plan import Plan
-from tokokita_assets.lake.records import DayRecord, Facts, Failure, recorded_days
+from tokokita_assets.lake.records import DayRecord, Facts, recorded_days
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import GOLD, Stage
 
 State = Literal[
@@ -36,23 +37,23 @@ class DayState:
         return gold.revenue if gold else None
 
 
-class Survey:
-    def __init__(self, plan: Plan, *, read_files: bool = False) -> None:
-        self.plan = plan
+class DayStates:
+    def __init__(self, snapshot: Snapshot, *, read_files: bool = False) -> None:
+        self.snapshot = snapshot
         self._read_files = read_files
-        self.failures = Failure.load_all(plan.home)
-        self._delivered = plan.delivered_days()
+        self.failures = Failure.load_all(snapshot.home)
+        self._delivered = snapshot.delivered_days()
         self._states: dict[date, DayState] = {}
 
     @classmethod
     def load(cls, home: Home, *, read_files: bool = False) -> Self:
-        return cls(Plan.load(home), read_files=read_files)
+        return cls(Snapshot.load(home), read_files=read_files)
 
     @cached_property
     def known_days(self) -> list[date]:
         """The days that were delivered, built or tried."""
-        others = {*recorded_days(self.plan.home), *self.failures} - self._delivered
-        return sorted(self._delivered.union(filter(self.plan.is_due, others)))
+        others = {*recorded_days(self.snapshot.home), *self.failures} - self._delivered
+        return sorted(self._delivered.union(filter(self.snapshot.is_due, others)))
 
     def days_to_run(self) -> list[date]:
         """What a run with no days covers: every delivered day, and any other that has outputs to withdraw."""
@@ -64,7 +65,7 @@ class Survey:
             return []
         return [
             day
-            for day in days_between(min(self._delivered), self.plan.settings.yesterday())
+            for day in days_between(min(self._delivered), self.snapshot.settings.yesterday())
             if day not in self._delivered
         ]
 
@@ -77,12 +78,12 @@ class Survey:
         return self._states[day]
 
     def _look_at(self, day: date) -> DayState:
-        plan, record = self.plan, DayRecord.load(self.plan.home, day)
-        stale = plan.first_stale(day, record, read_files=self._read_files)
+        snapshot, record = self.snapshot, DayRecord.load(self.snapshot.home, day)
+        stale = snapshot.first_stale(day, record, read_files=self._read_files)
         last_failure = self.failures.get(day)
-        failure = last_failure if last_failure and last_failure.inputs == plan.day_inputs(day) else None
+        failure = last_failure if last_failure and last_failure.inputs == snapshot.day_inputs(day) else None
         wanted = day in self._delivered or bool(record.builds)
-        blocker = plan.blocker(day)
+        blocker = snapshot.blocker(day)
 
         state: State
         if failure and failure.kind == "failed":

@@ -9,7 +9,7 @@ from typing import Any
 from tokokita_assets.timeouts.worker import Calls, Function, Worker
 
 
-class Crew(Worker):
+class WorkerPair(Worker):
     """A worker with a helper, which starts only when `share` first needs it."""
 
     def __init__(self) -> None:

@@ -58,7 +58,7 @@ class Unread(BaseModel):
     run_id: str | None = None
 
 
-class Catalog(Stored):
+class Ledger(Stored):
     deliveries: dict[str, Delivery] = Field(default_factory=dict)
     unread: dict[str, Unread] = Field(default_factory=dict)
     moves: dict[date, str] = Field(default_factory=dict)
@@ -67,7 +67,7 @@ class Catalog(Stored):
     @classmethod
     def load(cls, home: Home) -> Self:
         fix = "restore it from a backup, or delete it to read the files that are now in the inbox again"
-        return cls.read(home.catalog_file, if_damaged=fix) or cls()
+        return cls.read(home.index_file, if_damaged=fix) or cls()
 
     def parts(self) -> Iterator[Part]:
         for delivery in self.deliveries.values():

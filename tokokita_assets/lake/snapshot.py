@@ -9,32 +9,32 @@ from typing import Self
 
 from tokokita_assets.days import days_between
 from tokokita_assets.errors import Fault
-from tokokita_assets.lake.catalog import Catalog, Part, Unread
 from tokokita_assets.lake.files import FORMAT_VERSION, fingerprint
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.records import DayRecord
 from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
+from tokokita_assets.ledger.index import Ledger, Part, Unread
 from tokokita_assets.orders import RULES_VERSION
 from tokokita_assets.settings import Settings
 
 LONGEST_QUIET_STRETCH = 7
 
 
-class Plan:
-    def __init__(self, home: Home, settings: Settings, catalog: Catalog) -> None:
-        self.home, self.settings, self.catalog = home, settings, catalog
+class Snapshot:
+    def __init__(self, home: Home, settings: Settings, ledger: Ledger) -> None:
+        self.home, self.settings, self.ledger = home, settings, ledger
         self._parts: dict[date, list[Part]] = defaultdict(list)
         self.covered_by: dict[date, set[str]] = {}
-        for part in sorted(catalog.parts(), key=lambda part: part.name):
+        for part in sorted(ledger.parts(), key=lambda part: part.name):
             for day in part.pieces:
                 self._parts[day].append(part)
             for day in self._days_covered(part):
                 self.covered_by.setdefault(day, set()).add(part.source)
-        self._unread_by_day = {unread.day: unread for unread in catalog.unread.values() if unread.day}
+        self._unread_by_day = {unread.day: unread for unread in ledger.unread.values() if unread.day}
 
     @classmethod
     def load(cls, home: Home) -> Self:
-        return cls(home, home.load_settings(), Catalog.load(home))
+        return cls(home, home.load_settings(), Ledger.load(home))
 
     def _days_covered(self, part: Part) -> list[date]:
         if part.named_day:
@@ -53,11 +53,14 @@ class Plan:
         return sum(part.pieces[day].rows for part in self.parts(day))
 
     def is_due(self, day: date | None) -> bool:
-        return day is not None and self.settings.start_date <= day <= self.settings.yesterday()
+        return (
+            day is not None
+            and (self.settings.start_date or date(2024, 1, 1)) <= day <= self.settings.yesterday()
+        )
 
     def delivered_days(self) -> set[date]:
         """The days that have ended and that some file covers, or would cover if it could be read."""
-        first, last = self.settings.start_date, self.settings.yesterday()
+        first, last = (self.settings.start_date or date(2024, 1, 1)), self.settings.yesterday()
         return {day for day in (*self.covered_by, *self._unread_by_day) if first <= day <= last}
 
     def rows_left_waiting(self) -> dict[date, int]:
@@ -67,22 +70,20 @@ class Plan:
 
     def unread_without_day(self) -> dict[str, Unread]:
         """Unread files that no day fails for."""
-        return {name: unread for name, unread in self.catalog.unread.items() if not self.is_due(unread.day)}
+        return {name: unread for name, unread in self.ledger.unread.items() if not self.is_due(unread.day)}
 
     @cached_property
     def listing_fault(self) -> Fault | None:
-        return next(
-            (unread.fault for name, unread in self.catalog.unread.items() if name.endswith("/")), None
-        )
+        return next((unread.fault for name, unread in self.ledger.unread.items() if name.endswith("/")), None)
 
     @cached_property
     def ranks(self) -> dict[str, int]:
-        return self.catalog.ranks()
+        return self.ledger.ranks()
 
     @cached_property
     def delivery_of(self) -> dict[str, str]:
         return {
-            part.name: name for name, delivery in self.catalog.deliveries.items() for part in delivery.parts
+            part.name: name for name, delivery in self.ledger.deliveries.items() for part in delivery.parts
         }
 
     def missing_sources(self, day: date) -> list[str]:
@@ -113,7 +114,7 @@ class Plan:
         """As `blocker`, but a missing day is blamed on a file that is stuck and may well hold it."""
         blocker = self.blocker(day)
         if blocker and blocker.code.startswith("missing"):
-            unread = [unread.fault for unread in self.catalog.unread.values() if not unread.day]
+            unread = [unread.fault for unread in self.ledger.unread.values() if not unread.day]
             if stuck := next((fault for fault in unread if fault.transient), None):
                 return stuck
             if unread:
@@ -150,7 +151,7 @@ class Plan:
             (part.name, self._layout_rules.get(part.layout), part.has_status, contents.index(part.content))
             for part in parts
         ]
-        moves = self.catalog.moves.get(day)
+        moves = self.ledger.moves.get(day)
         order_ids = [self.settings.source(part.source).order_ids for part in parts] if moves else None
         return fingerprint(self._shared_rules, files, moves, order_ids)
 
@@ -183,9 +184,9 @@ class Plan:
         return next(stale, None)
 
     def forgotten_delivery(self, record: DayRecord) -> str | None:
-        """A file that the day's raw rows came from and that the catalog has lost."""
+        """A file that the day's raw rows came from and that the ledger has lost."""
         names = record.builds[RAW.name].facts.deliveries if RAW.name in record.builds else []
-        return next((name for name in names if name not in self.catalog.deliveries), None)
+        return next((name for name in names if name not in self.ledger.deliveries), None)
 
     def is_withdrawn(self, day: date, record: DayRecord) -> bool:
         """Whether the day has outputs although its files were retracted or no longer hold it."""

@@ -1,4 +1,4 @@
-"""Keep the catalog in step with the inbox. Every touch of an inbox file happens in a worker."""
+"""Keep the ledger in step with the inbox. Every touch of an inbox file happens in a worker."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -9,12 +9,12 @@ from pathlib import Path
 from tokokita_assets.errors import Fault, fault_of
 from tokokita_assets.intake import READER_VERSION
 from tokokita_assets.intake.listing import Entry, list_folder, named_day
-from tokokita_assets.lake.catalog import Catalog, Delivery, Part, Unread
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
+from tokokita_assets.ledger.index import Delivery, Ledger, Part, Unread
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import Crew
+from tokokita_assets.timeouts import WorkerPair
 from tokokita_assets.timeouts.worker import Function
 
 LOCAL_FOLDER = "inbox/"
@@ -43,7 +43,9 @@ class Listing:
 
 
 class Inbox:
-    def __init__(self, home: Home, settings: Settings, worker: Crew, timeout_s: float | None = None) -> None:
+    def __init__(
+        self, home: Home, settings: Settings, worker: WorkerPair, timeout_s: float | None = None
+    ) -> None:
         self.home, self.settings, self.worker = home, settings, worker
         self.timeout_s = timeout_s or settings.policy.of("raw").timeout_s
         self.reading = fingerprint(
@@ -79,39 +81,39 @@ class Inbox:
                 listing.entries[name] = entry._replace(name=name)
         return listing
 
-    def changed(self, listing: Listing, catalog: Catalog) -> Sequence[Entry]:
+    def changed(self, listing: Listing, ledger: Ledger) -> Sequence[Entry]:
         """The files that have not been tried as they now are, under the present settings."""
 
         def is_known(entry: Entry) -> bool:
-            known = catalog.unread.get(entry.name) or catalog.deliveries.get(entry.name)
+            known = ledger.unread.get(entry.name) or ledger.deliveries.get(entry.name)
             if not known or known.stamp != entry.stamp:
                 return False
             return known.reading == self.reading or (isinstance(known, Delivery) and known.retracted)
 
         return [entry for entry in listing.entries.values() if not is_known(entry)]
 
-    def needs_upkeep(self, listing: Listing, catalog: Catalog) -> bool:
-        """Whether the catalog is behind in anything but changed files."""
+    def needs_upkeep(self, listing: Listing, ledger: Ledger) -> bool:
+        """Whether the ledger is behind in anything but changed files."""
         return bool(
-            self._outdated_absentees(listing, catalog)
-            or self._settled_problems(listing, catalog)
-            or listing.faults.keys() - catalog.unread.keys()
-            or catalog.has_damaged_moves(self.home)
+            self._outdated_absentees(listing, ledger)
+            or self._settled_problems(listing, ledger)
+            or listing.faults.keys() - ledger.unread.keys()
+            or ledger.has_damaged_moves(self.home)
         )
 
-    def _outdated_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Delivery]:
+    def _outdated_absentees(self, listing: Listing, ledger: Ledger) -> dict[str, Delivery]:
         return {
             name: delivery
-            for name, delivery in catalog.deliveries.items()
+            for name, delivery in ledger.deliveries.items()
             if delivery.parts and delivery.reading != self.reading and listing.has_lost(name)
-            if name not in catalog.unread or catalog.unread[name].reading != self.reading
+            if name not in ledger.unread or ledger.unread[name].reading != self.reading
         }
 
-    def _settled_problems(self, listing: Listing, catalog: Catalog) -> Sequence[str]:
+    def _settled_problems(self, listing: Listing, ledger: Ledger) -> Sequence[str]:
         """Unread files that were removed. One with no stamp was never read from the inbox."""
         return [
             name
-            for name, unread in catalog.unread.items()
+            for name, unread in ledger.unread.items()
             if listing.has_lost(name) and (unread.stamp or name.endswith("/"))
         ]
 
@@ -123,15 +125,15 @@ class Inbox:
         alone: date | None = None,
         quiet_s: float = 0,
         on_read: Callable[[int, int], None] = lambda done, total: None,
-    ) -> Catalog:
+    ) -> Ledger:
         """Read what has changed, and return the catalog.
 
         A file first gets only as long as its size warrants, so one that hangs holds up no other.
         It gets the whole time limit when `insist` accepts the day in its name: at once if that day
         is `alone`, else after the other files. Files that changed in the last `quiet_s` are left.
         """
-        catalog = Catalog.load(self.home)
-        stuck = {name for name, unread in catalog.unread.items() if unread.fault.transient}
+        ledger = Ledger.load(self.home)
+        stuck = {name for name, unread in ledger.unread.items() if unread.fault.transient}
 
         def is_quiet(entry: Entry) -> bool:
             return not 0 <= time.time() - entry.changed_at < quiet_s
@@ -139,40 +141,40 @@ class Inbox:
         def own(entry: Entry) -> bool:
             return alone is not None and named_day(entry.name) == alone
 
-        if self.changed(listing, catalog) or self.needs_upkeep(listing, catalog):
+        if self.changed(listing, ledger) or self.needs_upkeep(listing, ledger):
             with lock(self.home, "intake"):
-                catalog = Catalog.load(self.home)
+                ledger = Ledger.load(self.home)
                 entries = [
-                    entry for entry in self.changed(listing, catalog) if is_quiet(entry) and not own(entry)
+                    entry for entry in self.changed(listing, ledger) if is_quiet(entry) and not own(entry)
                 ]
-                readings = self._read(entries, catalog, self._patience, on_read)
+                readings = self._read(entries, ledger, self._patience, on_read)
                 stuck -= readings.keys()
                 stuck |= {
                     name for name, got in readings.items() if isinstance(got, Fault) and got.code == "timeout"
                 }
-                self._commit(catalog, listing, readings | self._read_absentees(listing, catalog))
-        elif self._leftovers(catalog):  # A crash came between writing the catalog and sweeping.
+                self._commit(ledger, listing, readings | self._read_absentees(listing, ledger))
+        elif self._leftovers(ledger):  # A crash came between writing the ledger and sweeping.
             with lock(self.home, "intake", wait=False) as idle:
                 if idle:
-                    self._sweep(Catalog.load(self.home))
+                    self._sweep(Ledger.load(self.home))
 
-        untried = {entry.name for entry in self.changed(listing, catalog) if own(entry)}
+        untried = {entry.name for entry in self.changed(listing, ledger) if own(entry)}
         entries = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
         if entries := [entry for entry in entries if insist(named_day(entry.name)) and is_quiet(entry)]:
             # This may take long, so it is outside the intake lock. This lock only holds off the sweep.
             with lock(self.home, "pieces", shared=True):
-                readings = self._read(entries, catalog, lambda entry: self.timeout_s, on_read)
+                readings = self._read(entries, ledger, lambda entry: self.timeout_s, on_read)
                 with lock(self.home, "intake"):
-                    before, catalog = catalog, Catalog.load(self.home)
+                    before, ledger = ledger, Ledger.load(self.home)
                     unchanged = {
                         name
                         for name in readings
-                        if catalog.deliveries.get(name) == before.deliveries.get(name)
+                        if ledger.deliveries.get(name) == before.deliveries.get(name)
                     }
-                    self._commit(catalog, listing, {name: readings[name] for name in unchanged})
+                    self._commit(ledger, listing, {name: readings[name] for name in unchanged})
             with lock(self.home, "intake"):
-                self._sweep(Catalog.load(self.home))
-        return catalog
+                self._sweep(Ledger.load(self.home))
+        return ledger
 
     def _patience(self, entry: Entry) -> float:
         return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6)
@@ -180,11 +182,11 @@ class Inbox:
     def _read(
         self,
         entries: Sequence[Entry],
-        catalog: Catalog,
+        ledger: Ledger,
         limit: Callable[[Entry], float],
         on_read: Callable[[int, int], None],
     ) -> dict[str, Reading]:
-        calls = [((entry, catalog.deliveries.get(entry.name)), limit(entry)) for entry in entries]
+        calls = [((entry, ledger.deliveries.get(entry.name)), limit(entry)) for entry in entries]
         leading = self.home, self.settings, self.reading
         many_small = len(entries) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in entries)
         readings = {}
@@ -195,21 +197,21 @@ class Inbox:
             on_read(len(readings), len(entries))
         return readings
 
-    def _read_absentees(self, listing: Listing, catalog: Catalog) -> dict[str, Reading]:
-        absentees = self._outdated_absentees(listing, catalog)
+    def _read_absentees(self, listing: Listing, ledger: Ledger) -> dict[str, Reading]:
+        absentees = self._outdated_absentees(listing, ledger)
         calls = [(item, self.timeout_s) for item in absentees.items()]
         outcomes = self.worker.each(f"{_READER}:read_stored", (self.home, self.settings, self.reading), calls)
         return {name: _reading(name, outcome) for name, outcome in zip(absentees, outcomes, strict=True)}
 
-    def _commit(self, catalog: Catalog, listing: Listing, readings: dict[str, Reading]) -> None:
-        for name in self._settled_problems(listing, catalog):
-            del catalog.unread[name]
+    def _commit(self, ledger: Ledger, listing: Listing, readings: dict[str, Reading]) -> None:
+        for name in self._settled_problems(listing, ledger):
+            del ledger.unread[name]
         deliveries: dict[str, Delivery] = {}
         for name, reading in (readings | listing.faults).items():
-            earlier = catalog.unread.pop(name, None)
+            earlier = ledger.unread.pop(name, None)
             if isinstance(reading, Fault):
                 stamp = listing.entries[name].stamp if name in listing.entries else ""
-                catalog.unread[name] = Unread(
+                ledger.unread[name] = Unread(
                     stamp=stamp,
                     reading=self.reading,
                     fault=reading,
@@ -219,62 +221,62 @@ class Inbox:
                 )
             else:
                 deliveries |= reading
-        self._record(catalog, deliveries)
+        self._record(ledger, deliveries)
 
-    def _record(self, catalog: Catalog, deliveries: dict[str, Delivery]) -> None:
+    def _record(self, ledger: Ledger, deliveries: dict[str, Delivery]) -> None:
         changed: list[Part] = []
         for name, delivery in deliveries.items():
-            old = catalog.deliveries.get(name) or Delivery()
+            old = ledger.deliveries.get(name) or Delivery()
             # One with no digest was distrusted: its moves may have been sought in damaged pieces.
             if not old.digest or (old.parts, old.reading) != (delivery.parts, delivery.reading):
                 changed += old.parts + delivery.parts
-        catalog.deliveries |= deliveries
-        if changed or catalog.has_damaged_moves(self.home):
+        ledger.deliveries |= deliveries
+        if changed or ledger.has_damaged_moves(self.home):
             function = "tokokita_assets.intake.moves:update_moves"
-            catalog.moves = self.worker.call(
-                function, self.home, self.settings, catalog, changed, timeout_s=self.timeout_s
+            ledger.moves = self.worker.call(
+                function, self.home, self.settings, ledger, changed, timeout_s=self.timeout_s
             )
-        catalog.write(self.home.catalog_file)
-        self._sweep(catalog)
+        ledger.write(self.home.index_file)
+        self._sweep(ledger)
 
-    def _sweep(self, catalog: Catalog) -> None:
+    def _sweep(self, ledger: Ledger) -> None:
         """Delete the leftovers, unless a piece is being read or written."""
         with lock(self.home, "pieces", wait=False) as idle:
-            for path in self._leftovers(catalog) if idle else []:
+            for path in self._leftovers(ledger) if idle else []:
                 path.unlink(missing_ok=True)
 
-    def _leftovers(self, catalog: Catalog) -> list[Path]:
+    def _leftovers(self, ledger: Ledger) -> list[Path]:
         """The pieces and drafts that nothing refers to."""
-        digests = [piece.digest for part in catalog.parts() for piece in part.pieces.values()]
-        wanted = {f"{digest}.parquet" for digest in (*digests, *catalog.moves.values())}
+        digests = [piece.digest for part in ledger.parts() for piece in part.pieces.values()]
+        wanted = {f"{digest}.parquet" for digest in (*digests, *ledger.moves.values())}
         paths = self.home.intake.glob("*")
         return [path for path in paths if path.name not in wanted and path.suffix in (".parquet", ".tmp")]
 
     def retract(self, name: str, listing: Listing) -> None:
         """Withdraw a file's rows. It stays withdrawn until its content changes."""
         with lock(self.home, "intake"):
-            catalog = Catalog.load(self.home)
-            old, entry = catalog.deliveries.get(name) or Delivery(), listing.entries.get(name)
-            digest = "" if catalog.unread.pop(name, None) else old.digest
+            ledger = Ledger.load(self.home)
+            old, entry = ledger.deliveries.get(name) or Delivery(), listing.entries.get(name)
+            digest = "" if ledger.unread.pop(name, None) else old.digest
             self._record(
-                catalog, {name: Delivery(stamp=entry.stamp if entry else "", digest=digest, retracted=True)}
+                ledger, {name: Delivery(stamp=entry.stamp if entry else "", digest=digest, retracted=True)}
             )
 
     def distrust(self, part_names: Collection[str]) -> None:
         """Have files read again, because their pieces are damaged."""
         with lock(self.home, "intake"):
-            catalog = Catalog.load(self.home)
-            for delivery in catalog.deliveries.values():
+            ledger = Ledger.load(self.home)
+            for delivery in ledger.deliveries.values():
                 if any(part.name in part_names for part in delivery.parts):
                     delivery.stamp = delivery.digest = ""
-            catalog.write(self.home.catalog_file)
+            ledger.write(self.home.index_file)
 
     def note_attempt(self, names: Collection[str], attempts: int, run_id: str, *, final: bool) -> None:
         """Record how far the retries of stuck files have got, for their alert."""
         with lock(self.home, "intake"):
-            catalog = Catalog.load(self.home)
-            for name in catalog.unread.keys() & names:
-                unread = catalog.unread[name]
+            ledger = Ledger.load(self.home)
+            for name in ledger.unread.keys() & names:
+                unread = ledger.unread[name]
                 unread.attempts, unread.run_id, unread.at = attempts, run_id, time.time()
                 unread.final = unread.final or final
-            catalog.write(self.home.catalog_file)
+            ledger.write(self.home.index_file)
