@@ -15,6 +15,7 @@ from tokokita_assets.lake.locks import lock
 from tokokita_assets.lake.stored import Stored
 
 Tone = Literal["failure", "warning", "success", "info"]
+Audience = Literal["alerts", "digest"]
 log = logging.getLogger("tokokita.alerts")
 _REMEMBERED_NOTICES = 200
 
@@ -30,10 +31,18 @@ class Message(BaseModel):
     tone: Tone
     title: str
     body: str
+    audience: Audience = "alerts"
+    """Whether it goes to the alert targets or to `[digest] urls`."""
     at: float = Field(default_factory=time.time)
     sent_to: list[str] = Field(default_factory=list)
     """Targets are known by a digest, since their URLs are secret."""
     tries: dict[str, Try] = Field(default_factory=dict)
+
+
+class Receipt(BaseModel):
+    title: str
+    target: str
+    at: float = Field(default_factory=time.time)
 
 
 class Incident(BaseModel):
@@ -48,6 +57,7 @@ class Outbox(Stored):
     incidents: list[Incident] = Field(default_factory=list)
     messages: list[Message] = Field(default_factory=list)
     noticed: list[str] = Field(default_factory=list)
+    receipts: list[Receipt] = Field(default_factory=list)
     late_since: float | None = None
     heartbeat_day: date | None = None
 
@@ -56,7 +66,8 @@ class Outbox(Stored):
         return cls.read(_path(home)) or cls()
 
     def post(self, message: Message) -> None:
-        log.warning("%s\n%s", message.title, message.body)
+        if message.audience == "alerts":
+            log.warning("%s\n%s", message.title, message.body)
         self.messages.append(message)
 
 

@@ -4,9 +4,10 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from tokokita_assets.alerts.delivery import SEND_LIMIT_S, deliver, send_with_limit, target_name, wait_for
+from tokokita_assets.alerts.delivery import SEND_LIMIT_S, deliver, send_with_limit, wait_for
 from tokokita_assets.alerts.incidents import review
 from tokokita_assets.alerts.outbox import Message, log
+from tokokita_assets.alerts.targets import targets_of
 from tokokita_assets.alerts.wording import Wording
 from tokokita_assets.cli.arguments import open_home
 from tokokita_assets.cli.background import in_background
@@ -39,16 +40,16 @@ def send_pending(home: Home, settings: Settings, states: DayStates, *, wait: boo
 
 def send_test_alert(folder: Path | None) -> int:
     home, settings = open_home(folder, must_exist=False)
-    urls = settings.alerts.targets
-    if not urls:
+    targets = targets_of(settings, "alerts")
+    if not targets:
         raise usage_error(
             "no alert target is set", "add urls under [alerts] in tokokita.toml, or set TOKOKITA_ALERT_URLS"
         )
     message = Wording(home, settings).test()
-    sending = [in_background(partial(_send, url, message)) for url in urls]
+    sending = [in_background(partial(_send, target.url, message)) for target in targets]
     answers = [future.result() for future in sending]
-    for number, (url, (delivered, answer)) in enumerate(zip(urls, answers, strict=True), 1):
-        print(f"{target_name(number, url)}: {answer if delivered else 'failed: ' + answer}")
+    for target, (delivered, answer) in zip(targets, answers, strict=True):
+        print(f"{target.name}: {answer if delivered else 'failed: ' + answer}")
     return int(not all(delivered for delivered, _ in answers))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from tokokita_assets.alerts.delivery import target_id, target_name
+from tokokita_assets.alerts.delivery import waiting_for
 from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.cli.arguments import open_home
 from tokokita_assets.cli.lines import printable
@@ -93,15 +93,8 @@ def _day(state: DayState, *, has_new_file: bool) -> dict[str, Any]:
 
 
 def _alerts(states: DayStates) -> Iterator[dict[str, Any]]:
-    urls = states.snapshot.settings.alerts.targets
     for message in Outbox.load(states.snapshot.home).messages:
-        waiting = {
-            target_name(number, url): tried.answer
-            if (tried := message.tries.get(target_id(url)))
-            else "not tried yet"
-            for number, url in enumerate(urls, 1)
-            if target_id(url) not in message.sent_to
-        }
+        waiting = waiting_for(message, states.snapshot.settings)
         yield {"key": message.key, "title": message.title, "body": message.body, "waiting_for": waiting}
 
 
