@@ -8,6 +8,7 @@ import dagster as dg
 import pytest
 
 from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES, attempts, trace
+from tests.intake.stalls import stalled
 from tests.shop import DAY, QUICK_RETRIES, is_alive, november
 
 ALL_GOLD_OK = [event for name in SUMMARIES for event in attempts(name, "ok")]
@@ -126,9 +127,8 @@ def test_a_file_that_arrives_during_the_backoff_is_picked_up(shop, runs):
 
 def test_a_file_that_hangs_the_reader_holds_up_no_other(shop):
     shop.configure("[policy]\nretries = 0\ntimeout_s = 12")
-    os.mkfifo(shop.home.inbox / "a-stuck.csv")
     shop.drop_day(DAY)
-    with shop.start("run") as command:
+    with stalled(shop.drop("a-stuck.csv", "")), shop.start("run") as command:
         assert "success" in command.stdout.readline()
         built = time.monotonic()
         _, errors = command.communicate()

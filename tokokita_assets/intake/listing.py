@@ -1,7 +1,9 @@
 """Which files are in the inbox. Kept light, since every sensor tick imports it in a new worker."""
 
+import errno
 import os
 import re
+import stat
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
@@ -13,6 +15,10 @@ from tokokita_assets.lake.files import stamp_of
 STILL_GROWING = Fault(
     "growing", "it is still being written", "let the copy or download finish", transient=True
 )
+BROKEN_LINK = Fault(
+    "broken_link", "it is a link to itself, or to a file that is not there", "mend or remove the link"
+)
+NOT_A_FILE = Fault("not_a_file", "it is a pipe, a socket or a device, not a file", "remove it from the inbox")
 _PASSED_OVER = re.compile(
     r"\..*|~\$.*|.*\.(part|tmp|crdownload)|__MACOSX|thumbs\.db|desktop\.ini|.*:zone\.identifier", re.I | re.S
 )
@@ -31,6 +37,8 @@ class Entry(NamedTuple):
     changed_at: float
     stamp: str
     remote: bool = False
+    fault: Fault | None = None
+    """Why it cannot be read. It is listed all the same, so that it is reported by name and stops no day."""
 
     @property
     def folder(self) -> str | None:
@@ -49,8 +57,20 @@ def named_day(name: str) -> date | None:
         return None
 
 
+def faulty_entry(name: str, fault: Fault, *, remote: bool = False) -> Entry:
+    """It stays the same entry for as long as it has the same fault."""
+    return Entry(name, "", 0, 0, 0, f"{fault.code}:{fault.cause}", remote, fault.about(name))
+
+
+def unlistable(name: str, reason: str, *, remote: bool = False) -> Entry:
+    cause = f"it cannot be opened ({reason}), so any orders in it are left out"
+    fix = "give the pipeline's user access to it, or move it out of the inbox"
+    return faulty_entry(name, Fault("unlistable", cause, fix), remote=remote)
+
+
 def list_folder(inbox: Path) -> list[Entry]:
-    return sorted(_walk(str(inbox), "", frozenset())) if inbox.exists() else []
+    """Raises only if the inbox itself cannot be listed."""
+    return sorted(_walk(str(inbox), "", frozenset())) if os.path.lexists(inbox) else []
 
 
 def _walk(folder: str, prefix: str, parents: frozenset[str]) -> Iterator[Entry]:
@@ -61,11 +81,18 @@ def _walk(folder: str, prefix: str, parents: frozenset[str]) -> Iterator[Entry]:
         if is_passed_over(item.name):
             continue
         name = prefix + os.fsencode(item.name).decode(errors="backslashreplace")
-        if item.is_dir():
-            yield from _walk(item.path, name + "/", parents | {real})
-            continue
-        try:  # A broken link is listed, so that reading it reports it by name.
-            status = item.stat(follow_symlinks=item.is_file())
-        except FileNotFoundError:
-            continue
-        yield Entry(name, item.path, status.st_size, status.st_mtime, status.st_ctime, stamp_of(status))
+        try:
+            status = item.stat()
+            if stat.S_ISDIR(status.st_mode):
+                yield from _walk(item.path, name + "/", parents | {real})
+            elif stat.S_ISREG(status.st_mode):
+                yield Entry(
+                    name, item.path, status.st_size, status.st_mtime, status.st_ctime, stamp_of(status)
+                )
+            else:
+                yield faulty_entry(name, NOT_A_FILE)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                yield unlistable(name, error.strerror or type(error).__name__)
+            elif item.is_symlink():  # Anything else was removed a moment ago.
+                yield faulty_entry(name, BROKEN_LINK)

@@ -32,6 +32,8 @@ def read_entry(
     home: Home, settings: Settings, reading: str, entry: Entry, previous: Delivery | None
 ) -> dict[str, Delivery] | Fault:
     """The deliveries to record, by name: the file's own, and any days that it has rolled past."""
+    if entry.fault:
+        return entry.fault
     started = time.monotonic()
     try:
         limits.check_bytes(entry.size, limits.FILE_BYTES, "is")
@@ -82,10 +84,7 @@ def _opened(home: Home, settings: Settings, entry: Entry) -> Iterator[IO[bytes]]
             download(entry, settings.source(entry.folder or ""), copy)
             yield copy
         return
-    path = Path(entry.location)
-    if path.is_symlink() and not path.exists():
-        raise refusal("broken_link", "it is a link to a file that is not there", "mend or remove the link")
-    with path.open("rb") as file:
+    with Path(entry.location).open("rb") as file:
         try:
             yield file
         finally:  # Whatever was wrong with a half-written file, this is the real cause.
