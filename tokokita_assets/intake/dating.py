@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokokita_assets.errors import refusal
-from tokokita_assets.orders.arrays import Integers
-from tokokita_assets.orders.times import Times, fixes_day_and_month, is_month_first, parse_times
+from tokokita_assets.parsing.arrays import Integers
+from tokokita_assets.parsing.times import Times, fixes_day_and_month, is_month_first, parse_times
 from tokokita_assets.phrases import quoted
 
 

@@ -16,7 +16,7 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import read_parquet, to_parquet
 from tokokita_assets.ledger.index import Part, Piece
 from tokokita_assets.orders.schema import RAW
-from tokokita_assets.orders.times import Times
+from tokokita_assets.parsing.times import Times
 from tokokita_assets.threads import in_parallel
 
 RAW_NAMES = [column.name for column in RAW]

@@ -23,7 +23,7 @@ from tokokita_assets.intake.unpack import Member, digest_of_file, members
 from tokokita_assets.lake.files import fingerprint, make_folder, stamp_of
 from tokokita_assets.lake.home import Home
 from tokokita_assets.ledger.index import Delivery, Part
-from tokokita_assets.orders.times import parse_times
+from tokokita_assets.parsing.times import parse_times
 from tokokita_assets.phrases import day_list
 from tokokita_assets.settings import Settings
 

@@ -14,7 +14,7 @@ from tokokita_assets.intake.table import TextTable
 from tokokita_assets.intake.tidy import check_cell_lengths, decoration_rows, is_decoration, tidy_ids
 from tokokita_assets.layouts import Role
 from tokokita_assets.orders.schema import RAW
-from tokokita_assets.orders.times import Times, parse_times
+from tokokita_assets.parsing.times import Times, parse_times
 from tokokita_assets.phrases import counted
 from tokokita_assets.settings import Settings
 

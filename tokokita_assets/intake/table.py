@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tokokita_assets.intake.header import Header
-from tokokita_assets.orders.arrays import Integers
+from tokokita_assets.parsing.arrays import Integers
 
 
 class RaggedRow(NamedTuple):

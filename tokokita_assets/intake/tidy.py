@@ -11,7 +11,7 @@ from tokokita_assets.errors import refusal
 from tokokita_assets.intake import limits
 from tokokita_assets.intake.table import TextTable
 from tokokita_assets.layouts import column_key
-from tokokita_assets.orders.arrays import Integers, Mask
+from tokokita_assets.parsing.arrays import Integers, Mask
 from tokokita_assets.phrases import quoted
 
 _TOTAL = r"^\W*(grand ?total|sub ?total|total|jumlah)\b[^-_/\d]*$"

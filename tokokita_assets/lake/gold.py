@@ -12,8 +12,8 @@ import pyarrow.csv as arrow_csv
 
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import BY_PRODUCT, BY_SOURCE, GOLD, Stage
-from tokokita_assets.orders.money import DECIMALS
 from tokokita_assets.orders.schema import summary_columns
+from tokokita_assets.parsing.money import DECIMALS
 
 _STAGES = {"city": GOLD, "source": BY_SOURCE, "product": BY_PRODUCT}
 _TYPES = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tokokita_assets.errors import Fault
 from tokokita_assets.orders.context import FileFacts
-from tokokita_assets.orders.money import LIMIT
+from tokokita_assets.parsing.money import LIMIT
 from tokokita_assets.phrases import counted, quoted
 
 TOLERATED_REJECTS = 10

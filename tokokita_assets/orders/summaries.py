@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import codes, distinct, from_codes, group_sum, joint_key
+from tokokita_assets.parsing.arrays import codes, distinct, from_codes, group_sum, joint_key
 
 
 def summarise(lines: pd.DataFrame, key: str) -> pd.DataFrame:

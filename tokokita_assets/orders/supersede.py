@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, group_max
 from tokokita_assets.orders.context import FileFacts
 from tokokita_assets.orders.reasons import Reason
 from tokokita_assets.orders.values import have_final_status
+from tokokita_assets.parsing.arrays import Integers, Mask, codes, distinct, group_max
 
 
 def superseded_rows(

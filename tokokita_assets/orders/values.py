@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct
 from tokokita_assets.orders.context import FileFacts
-from tokokita_assets.orders.money import LIMIT, MISSING, SCALE, TOO_LARGE, parse_numbers
-from tokokita_assets.orders.times import Times, parse_times
+from tokokita_assets.parsing.arrays import Integers, Mask, codes, distinct
+from tokokita_assets.parsing.money import LIMIT, MISSING, SCALE, TOO_LARGE, parse_numbers
+from tokokita_assets.parsing.times import Times, parse_times
 
 SALE, NO_SALE, UNKNOWN_STATUS = 0, 1, 2
 

@@ -20,7 +20,7 @@ from tokokita_assets.lake.stage import RAW, Stage
 from tokokita_assets.orders import gate, schema
 from tokokita_assets.orders.cleaning import clean_rows
 from tokokita_assets.orders.context import Context, FileFacts
-from tokokita_assets.orders.csv_text import csv_files, text_cells
+from tokokita_assets.parsing.csv_text import csv_files, text_cells
 from tokokita_assets.stages.frames import MONEY, day_bounds, empty_table, for_arrow, read_days
 from tokokita_assets.stages.outcome import Draft
 from tokokita_assets.stages.tallies import tally_days

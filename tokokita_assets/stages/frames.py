@@ -11,9 +11,9 @@ import pyarrow as pa
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.rows import encoded
 from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, mostly_distinct, read_parquet
-from tokokita_assets.orders.arrays import Integers, Mask, codes, distinct, from_distinct
-from tokokita_assets.orders.money import DECIMALS
 from tokokita_assets.orders.schema import Column
+from tokokita_assets.parsing.arrays import Integers, Mask, codes, distinct, from_distinct
+from tokokita_assets.parsing.money import DECIMALS
 from tokokita_assets.threads import in_parallel
 
 MONEY = pa.decimal64(18, DECIMALS)

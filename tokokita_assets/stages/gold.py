@@ -12,11 +12,11 @@ from tokokita_assets.errors import Fault
 from tokokita_assets.lake.records import DayRecord, Facts
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, Stage
-from tokokita_assets.orders.arrays import group_sum
-from tokokita_assets.orders.csv_text import csv_files, text_cells
-from tokokita_assets.orders.money import format_numbers, to_decimal
 from tokokita_assets.orders.schema import summary_columns
 from tokokita_assets.orders.summaries import summarise
+from tokokita_assets.parsing.arrays import group_sum
+from tokokita_assets.parsing.csv_text import csv_files, text_cells
+from tokokita_assets.parsing.money import format_numbers, to_decimal
 from tokokita_assets.stages.frames import day_bounds, for_arrow, read_days
 from tokokita_assets.stages.outcome import Draft
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from tokokita_assets.lake.records import Facts, Tally
-from tokokita_assets.orders.arrays import Integers, codes, group_sum
-from tokokita_assets.orders.money import to_decimal
+from tokokita_assets.parsing.arrays import Integers, codes, group_sum
+from tokokita_assets.parsing.money import to_decimal
 
 
 def tally_days(rows: pd.DataFrame, day_count: int) -> list[Facts]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokokita_assets.orders import money
+from tokokita_assets.parsing import money
 
 
 def parse(text, decimal=None):

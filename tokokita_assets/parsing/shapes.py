@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokokita_assets.orders.arrays import Integers
+from tokokita_assets.parsing.arrays import Integers
 
 _TO_SHAPE = bytes.maketrans(
     b"012345678ABCDEFGHIJKLMNOPQRSTUVWXYZ\t\r\n", b"999999999abcdefghijklmnopqrstuvwxyz   "

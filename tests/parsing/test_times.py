@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokokita_assets.orders.times import parse_times
+from tokokita_assets.parsing.times import parse_times
 
 MOMENTS = st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)).map(
     lambda time: time.replace(microsecond=0)

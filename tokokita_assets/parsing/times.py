@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokokita_assets.orders.arrays import Integers
-from tokokita_assets.orders.shapes import Shape, shapes_of
+from tokokita_assets.parsing.arrays import Integers
+from tokokita_assets.parsing.shapes import Shape, shapes_of
 
 Times = NDArray[np.datetime64]
 NO_TIME = np.datetime64("NaT", "s")

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import Integers
-from tokokita_assets.orders.shapes import shapes_of
+from tokokita_assets.parsing.arrays import Integers
+from tokokita_assets.parsing.shapes import shapes_of
 
 DECIMALS = 4
 SCALE = 10**DECIMALS

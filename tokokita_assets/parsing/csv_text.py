@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.orders.arrays import Integers
+from tokokita_assets.parsing.arrays import Integers
 
 # A spreadsheet set to Indonesian splits cells at semicolons, whatever the quotes say.
 _FORMULA_START = r'(^|[;\t\r\n])([\s"]*[=+@-])'
