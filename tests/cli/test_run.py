@@ -123,7 +123,7 @@ def test_a_dry_run_tells_the_days_and_changes_nothing(shop):
         (["2026-02-30"], "is not a date"),
         (["2026-11-03", DAY], "is before the first"),
         (["2999-01-01"], "has not ended yet"),
-        (["2023-12-31"], "before start_date"),
+        (["1999-12-31"], "check the years"),
     ],
 )
 def test_a_bad_day_is_one_message(shop, arguments, message):
