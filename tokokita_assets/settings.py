@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 
 from tokokita_assets.days import ONE_DAY
 from tokokita_assets.errors import usage_error
-from tokokita_assets.layouts import Layout, Table, built_in_tables
+from tokokita_assets.layouts import Layout, Table, with_built_ins
 
 PolicyName = Literal["raw", "clean", "gold", "database"]
 POLICY_NAMES: tuple[PolicyName, ...] = ("raw", "clean", "gold", "database")
@@ -155,19 +155,7 @@ class Settings(Table):
     @field_validator("layouts", mode="before")
     @classmethod
     def _add_built_in_layouts(cls, declared: object) -> object:
-        """Declared layouts come first. One with a built-in's name changes only the keys that it sets."""
-        if not isinstance(declared, dict):
-            return declared
-        built_in = built_in_tables()
-        tables = {name: table for name, table in declared.items() if name not in built_in}
-        for name, table in built_in.items():
-            changes = declared.get(name, {})
-            if isinstance(changes, dict) and changes.keys() & {"unit_price", "line_total"}:
-                table = {
-                    key: value for key, value in table.items() if key not in ("unit_price", "line_total")
-                }
-            tables[name] = table | changes if isinstance(changes, dict) else changes
-        return tables
+        return with_built_ins(declared) if isinstance(declared, dict) else declared
 
     @property
     def zone(self) -> ZoneInfo:

@@ -61,7 +61,7 @@ def test_a_changed_setting_rewrites_only_what_it_changes(built):
 
 
 def test_a_new_rules_version_makes_every_day_out_of_date(built, monkeypatch):
-    monkeypatch.setattr(snapshot, "RULES_VERSION", snapshot.RULES_VERSION + 1)
+    monkeypatch.setattr(snapshot, "RULES_VERSION", "edited")
     assert stale_days(built) == november(1, 3)
 
 

@@ -1,6 +1,8 @@
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -9,9 +11,9 @@ from hypothesis import strategies as st
 from tokokita_assets.parsing import money
 
 
-def parse(text, decimal=None):
-    (units,) = money.parse_numbers(pa.array([text]), decimal)
-    return money.to_decimal(units) if units >= 0 else units
+def parse(text, decimal=None, currency="Rp"):
+    (units,) = money.parse_numbers(pa.array([text]), decimal, currency)
+    return None if units is pd.NA else money.to_decimal(units)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +31,8 @@ def test_rupiah_habits(text):
         ("12500.50", None, "12500.5"), ("1234.567", None, "1234.567"), ("1.250.000", None, "1250000"),
         ("0", None, "0"), ("-0", None, "0"), ("33333.333350", None, "33333.3334"),
         ("1.250", ".", "1.25"), ("1.250", ",", "1250"), ("1,250", ",", "1.25"), ("1,250.75", ".", "1250.75"),
-        ("99999999999999.9999", None, "99999999999999.9999"),
+        ("99999999999999.9999", None, "99999999999999.9999"), ("9" * 40, None, "1e14"),
+        *[(text, None, "-5000") for text in ("-5000", "Rp -5.000", "(5.000)", "\u22125000")],
     ],
 )  # fmt: skip
 def test_exact_values(text, decimal, expected):
@@ -37,18 +40,28 @@ def test_exact_values(text, decimal, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "decimal", "marker"),
+    ("text", "decimal"),
     [
-        ("", None, money.MISSING), ("  ", None, money.MISSING),
-        ("-5000", None, money.NEGATIVE), ("Rp -5.000", None, money.NEGATIVE), ("(5.000)", None, money.NEGATIVE),
-        ("\u22125000", None, money.NEGATIVE), ("100000000000000", None, money.TOO_LARGE),
-        ("9" * 40, None, money.TOO_LARGE),
-        *[(text, None, money.UNREADABLE) for text in ("gratis", "NaN", "inf", "1.75E+05", "1.2.3", "17.50.000", "$5", "0.500")],
-        ("175000.00", ",", money.UNREADABLE), ("1.250.000", ".", money.UNREADABLE),
+        *[(text, None) for text in ("", " ", "gratis", "NaN", "inf", "1.75E+05", "1.2.3", "17.50.000", "$5", "0.500")],
+        ("175000.00", ","), ("1.250.000", "."),
     ],
 )  # fmt: skip
-def test_what_is_no_amount(text, decimal, marker):
-    assert parse(text, decimal) == marker
+def test_what_is_no_amount(text, decimal):
+    assert parse(text, decimal) is None
+
+
+@pytest.mark.parametrize(
+    ("currency", "text"),
+    [("$", "-$1,200.50"), ("$", "US$ -1200.5"), ("EUR", "-1,200.50 €"), ("RM", "(RM1,200.50)"), ("kr.", "kr. -1200.5"), ("IDR", "-Rp1,200.5")],
+)  # fmt: skip
+def test_the_shops_own_sign_is_read(currency, text):
+    assert parse(text, ".", currency) == Decimal("-1200.5")
+
+
+@given(st.integers(0, money.LIMIT), st.integers(0, money.LIMIT), st.integers(1, money.LIMIT))
+def test_a_share_of_an_amount_is_exact(amount, times, over):
+    shares = money.scaled(pd.Series([amount, None], dtype="Int64"), pd.Series([times, 1]), over)
+    assert shares.tolist() == [min(int(Fraction(amount * times, over) + Fraction(1, 2)), money.LIMIT), pd.NA]
 
 
 @given(
@@ -74,7 +87,7 @@ def test_a_value_never_depends_on_its_neighbours(texts):
     assert together.tolist() == [money.parse_numbers(pa.array([text]))[0] for text in texts]
 
 
-@given(st.lists(st.integers(0, money.LIMIT - 1), min_size=1))
+@given(st.lists(st.integers(1 - money.LIMIT, money.LIMIT - 1), min_size=1))
 def test_written_without_grouping_exponent_or_trailing_zeros(units):
     written = money.format_numbers(np.array(units)).to_pylist()
     assert written == [f"{money.to_decimal(amount).normalize():f}" for amount in units]

@@ -7,12 +7,12 @@ from typing import Any
 import dagster as dg
 
 from tokokita_assets.defs.pipeline import PIPELINE
-from tokokita_assets.intake import READER_VERSION
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import CLEAN, GOLD, RAW, Stage
-from tokokita_assets.orders import RULES_VERSION, schema
+from tokokita_assets.orders import schema
 from tokokita_assets.phrases import one_line
 from tokokita_assets.stages.outcome import Done
+from tokokita_assets.versions import READER_VERSION, RULES_VERSION
 
 OWNER = "team:tim_data_tokokita"
 

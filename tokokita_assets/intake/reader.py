@@ -111,7 +111,7 @@ def _parts(
                 named_day=day,
                 latest=rows.latest,
                 has_quantity="quantity" in header.positions,
-                has_status=rows.has_status,
+                has_status="status" in rows.meaning.fields,
             )
             yield with_rows(home, part, rows.table, rows.times)
     except PipelineError as error:

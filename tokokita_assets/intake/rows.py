@@ -1,5 +1,6 @@
 """From a table of text to raw rows: only the columns that the rules use, and only order lines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -9,30 +10,34 @@ import pyarrow.compute as pc
 
 from tokokita_assets.intake.dating import latest_time, refuse_swapped_dates
 from tokokita_assets.intake.differences import differences
-from tokokita_assets.intake.header import column_name
-from tokokita_assets.intake.table import TextTable
+from tokokita_assets.intake.header import Header, column_name
+from tokokita_assets.intake.prices import (
+    quantity_mark,
+    refund_rows,
+    refuse_lost_thousands,
+    refuse_other_currencies,
+)
+from tokokita_assets.intake.table import RaggedRow, TextTable
 from tokokita_assets.intake.tidy import check_cell_lengths, decoration_rows, is_decoration, tidy_ids
-from tokokita_assets.layouts import Role
+from tokokita_assets.layouts import Meaning
+from tokokita_assets.orders.fields import FIELD_OF_KEY
 from tokokita_assets.orders.schema import RAW
+from tokokita_assets.parsing.arrays import Integers, Mask
 from tokokita_assets.parsing.times import Times, parse_times
-from tokokita_assets.phrases import counted
+from tokokita_assets.phrases import counted, quoted
 from tokokita_assets.settings import Settings
 
-_RAW_COLUMN: dict[Role, str] = {
-    "time": "waktu_pesanan", "city": "kota", "product": "produk", "variation": "variasi",
-    "quantity": "jumlah", "unit_price": "harga", "line_total": "harga", "discount": "diskon",
-    "status": "status", "cancelled_at": "waktu_batal",
-}  # fmt: skip
-_PRICES = ("unit_price", "line_total")
+_TOTALS_LABEL = r"(?i)^\W*(grand ?total|sub ?total|total|jumlah)\b"
 
 
 @dataclass(frozen=True)
 class Rows:
     table: pa.Table
-    """Those of the raw columns that the file has."""
+    """`baris`, and those of the raw text columns that the file has."""
     times: Times
     latest: datetime | None
-    has_status: bool
+    meaning: Meaning
+    refunds: Mask
 
 
 def encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
@@ -57,66 +62,136 @@ def with_all_columns(table: pa.Table) -> pa.Table:
 
 
 def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> Rows:
-    header, numbers = source.header, source.row_numbers
-    layout = header.layout
+    header, layout = source.header, source.header.layout
 
     def parse(texts: pa.Array) -> Times:
         return parse_times(texts, layout.time_format, settings.timezone)
 
-    columns = {
-        _RAW_COLUMN[role]: (_encoded_if_repetitive if role in _PRICES else encoded)(source.columns[at])
-        for role, at in header.positions.items()
-        if role != "order_id"
-    }
-    ids = source.columns[header.positions["order_id"]]
-    ids = ids.cast(pa.string()) if pa.types.is_dictionary(ids.type) else ids
-    for column in (ids, *columns.values()):
-        check_cell_lengths(column, numbers)
-    ids = tidy_ids(ids, numbers)
-
-    time_texts = columns["waktu_pesanan"].dictionary
-    distinct_times = parse(time_texts)
+    table = _fields_of(source)
+    time_texts = encoded(table["waktu_pesanan"])
+    distinct_times = parse(time_texts.dictionary)
     refuse_swapped_dates(
-        time_texts, distinct_times, layout.time_format, settings.timezone, named_day, header.layout_name
+        time_texts.dictionary,
+        distinct_times,
+        layout.time_format,
+        settings.timezone,
+        named_day,
+        header.layout_name,
     )
     later_times = [parse(encoded(source.columns[at]).dictionary) for at in header.later_times]
-    times = distinct_times[columns["waktu_pesanan"].indices.to_numpy()]
+    times = distinct_times[time_texts.indices.to_numpy()]
 
+    decoration = np.zeros(0, int)
+    if (timeless := np.isnat(times)).any():
+        decoration = decoration_rows(source, timeless)
+        table, times = _continued(table, times, np.setdiff1d(np.flatnonzero(timeless), decoration, True))
     if unknown := {
         column_name(header.cells, at): source.columns[at] for at in header.unknown if at in source.columns
     }:
-        columns["pembeda"] = differences(ids, columns.get("produk") or constant("", len(ids)), unknown)
-    table = pa.table({"baris": numbers, "id_pesanan": ids, **columns})
-
-    if (timeless := np.isnat(times)).any() and len(decoration := decoration_rows(source, timeless)):
+        products = encoded(table["produk"]) if "produk" in table.column_names else constant("", len(times))
+        table = table.append_column("pembeda", differences(table["id_pesanan"], products, unknown))
+    if len(decoration):
         keep = np.ones(len(times), bool)
         keep[decoration] = False
         table, times = table.filter(keep), times[keep]
 
-    # An optional status column that nobody filled in says no more than one that is absent.
-    has_status = "status" in columns and (
-        "status" not in layout.optional or _has_text(encoded(table["status"]))
-    )
+    meaning, refunds = _meaning_of(table, header, settings, has_unused_values=len(decoration) > 0)
     if ragged := [row for row in source.ragged if not is_decoration(row.cells)]:
-        at = header.positions["time"]
-        texts = pa.array([row.cells[at] if at < len(row.cells) else "" for row in ragged], pa.string())
-        ragged_times = parse(texts)
-        # Their cells may be shifted, with a buyer's name anywhere, so only a readable time is kept.
-        extra = {
-            "baris": pa.array([row.number for row in ragged], pa.int32()),
-            "id_pesanan": pa.repeat("", len(ragged)),
-            "waktu_pesanan": pc.if_else(np.isnat(ragged_times), "", texts).dictionary_encode(),
-            "cacat": pa.array(
-                [f"{counted(len(row.cells), 'cell')} under a header of {len(header.cells)}" for row in ragged]
-            ).dictionary_encode(),
-        }
-        table = table.set_column(table.column_names.index("harga"), "harga", encoded(table["harga"]))
-        table = pa.concat_tables(
-            [with_all_columns(table), with_all_columns(pa.table(extra))], promote_options="permissive"
-        )
+        ragged_table, ragged_times = _ragged_rows(ragged, header, parse)
+        table = _stacked(table, ragged_table)
         in_order = np.argsort(table["baris"].to_numpy(), kind="stable")
         table, times = table.take(in_order), np.concatenate([times, ragged_times])[in_order]
-    return Rows(table, times, latest_time([distinct_times, *later_times], settings.now()), has_status)
+        refunds = np.concatenate([refunds, np.zeros(len(ragged), bool)])[in_order]
+    return Rows(table, times, latest_time([distinct_times, *later_times], settings.now()), meaning, refunds)
+
+
+def _fields_of(source: TextTable) -> pa.Table:
+    numbers = source.row_numbers
+    cells = {FIELD_OF_KEY[role]: source.columns[at] for role, at in source.header.positions.items()}
+    ids = cells.pop("id_pesanan")
+    ids = ids.cast(pa.string()) if pa.types.is_dictionary(ids.type) else ids
+    columns = {
+        name: (_encoded_if_repetitive if name == "harga" else encoded)(text) for name, text in cells.items()
+    }
+    for column in (ids, *columns.values()):
+        check_cell_lengths(column, numbers)
+    return pa.table({"baris": numbers, "id_pesanan": tidy_ids(ids, numbers), **columns})
+
+
+def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Table, Times]:
+    """Some exports write an order's id and time only on its first line. Give them to the lines below it."""
+
+    def cells(name: str, rows: Integers) -> pa.ChunkedArray:
+        return pc.utf8_trim_whitespace(table[name].take(rows).cast(pa.string()))
+
+    numbers = table["baris"].to_numpy()
+    rows = timeless[(timeless > 0) & (numbers[timeless] == numbers[timeless - 1] + 1)]
+    rows = rows[np.asarray(pc.equal(cells("waktu_pesanan", rows), ""))]
+    if not len(rows) or "produk" not in table.column_names:
+        return table, times
+    ids, products = cells("id_pesanan", rows), cells("produk", rows)
+    has_no_id = np.asarray(pc.equal(ids, ""))
+    is_total = np.asarray(pc.match_substring_regex(products, _TOTALS_LABEL))
+    same_id = np.asarray(pc.equal(ids, cells("id_pesanan", rows - 1)))
+    first_line = np.arange(len(times))
+    first_line[rows[np.asarray(pc.not_equal(products, "")) & np.where(has_no_id, ~is_total, same_id)]] = 0
+    first_line = np.maximum.accumulate(first_line)
+    first_line = np.where(np.isnat(times[first_line]), np.arange(len(times)), first_line)
+    for name in ("id_pesanan", "waktu_pesanan"):
+        table = table.set_column(table.column_names.index(name), name, table[name].take(first_line))
+    return table, times[first_line]
+
+
+def _meaning_of(
+    table: pa.Table, header: Header, settings: Settings, has_unused_values: bool
+) -> tuple[Meaning, Mask]:
+    """How the table's text is to be read, and which rows are refunds."""
+    columns = {
+        name: encoded(column) if pa.types.is_dictionary(column.type) else column
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    if has_unused_values:  # A totals row must not speak for the prices.
+        columns["harga"] = columns["harga"].cast(pa.string())
+    # An optional status column that nobody filled in says no more than one that is absent.
+    if "status" in columns and "status" in header.layout.optional and not _has_text(columns["status"]):
+        del columns["status"]
+    price = header.cells[next(at for role, at in header.positions.items() if FIELD_OF_KEY[role] == "harga")]
+    meaning = Meaning.of(header.layout_name, settings, columns)
+    found = {
+        "per_unit": header.layout.is_unit_price(price),
+        "quantity_decimal": quantity_mark(columns, meaning),
+    }
+    meaning = meaning.model_copy(update=found)
+    refuse_other_currencies(columns, meaning)
+    refuse_lost_thousands(columns, meaning, quoted(price))
+    return meaning, refund_rows(columns, meaning)
+
+
+def _ragged_rows(
+    ragged: list[RaggedRow], header: Header, parse: Callable[[pa.Array], Times]
+) -> tuple[pa.Table, Times]:
+    """Their cells may be shifted, with a buyer's name anywhere, so only a readable time is kept."""
+    at = header.positions["time"]
+    texts = pa.array([row.cells[at] if at < len(row.cells) else "" for row in ragged], pa.string())
+    times = parse(texts)
+    notes = [f"{counted(len(row.cells), 'cell')} under a header of {len(header.cells)}" for row in ragged]
+    columns = {
+        "baris": pa.array([row.number for row in ragged], pa.int32()),
+        "id_pesanan": pa.repeat("", len(ragged)),
+        "waktu_pesanan": pc.if_else(np.isnat(times), "", texts).dictionary_encode(),
+        "cacat": pa.array(notes).dictionary_encode(),
+    }
+    return pa.table(columns), times
+
+
+def _stacked(table: pa.Table, ragged: pa.Table) -> pa.Table:
+    table = table.set_column(table.column_names.index("harga"), "harga", encoded(table["harga"]))
+    table = table.append_column("cacat", constant("", table.num_rows))
+    blank = constant("", ragged.num_rows)
+    ragged = pa.table(
+        {name: ragged[name] if name in ragged.column_names else blank for name in table.column_names}
+    )
+    return pa.concat_tables([table, ragged], promote_options="permissive")
 
 
 def _has_text(column: pa.DictionaryArray) -> bool:

@@ -14,8 +14,8 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.records import DayRecord
 from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
 from tokokita_assets.ledger.index import Ledger, Part, Unread
-from tokokita_assets.orders import RULES_VERSION
 from tokokita_assets.settings import Settings
+from tokokita_assets.versions import RULES_VERSION
 
 LONGEST_QUIET_STRETCH = 7
 

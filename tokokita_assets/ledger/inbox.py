@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 
 from tokokita_assets.errors import Fault, fault_of
-from tokokita_assets.intake import READER_VERSION
 from tokokita_assets.intake.listing import Entry, list_folder, named_day
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
@@ -16,6 +15,7 @@ from tokokita_assets.ledger.index import Delivery, Ledger, Part, Unread
 from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import WorkerPair
 from tokokita_assets.timeouts.worker import Function
+from tokokita_assets.versions import READER_VERSION
 
 LOCAL_FOLDER = "inbox/"
 _RULES_ONLY = {"counted", "cancelled", "final"}

@@ -1,4 +1,1 @@
-"""The rules: values, cities, row classes and summaries. No files, clock or Dagster."""
-
-# Raise this when the same raw rows would give other clean or gold rows. Every day is then rebuilt.
-RULES_VERSION = 1
+"""What people edit: fields, rules, tables, cities and the gate. No files, clock or Dagster."""

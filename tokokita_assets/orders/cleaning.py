@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from tokokita_assets.orders.cities import city_names
 from tokokita_assets.orders.context import Context, FileFacts
+from tokokita_assets.orders.money import MISSING, NEGATIVE, UNREADABLE
 from tokokita_assets.orders.reasons import OFFENDING_COLUMN, Reason
 from tokokita_assets.orders.schema import CLASSES, UNKNOWN
 from tokokita_assets.orders.supersede import superseded_rows
@@ -28,7 +29,6 @@ from tokokita_assets.parsing.arrays import (
     single_spaced,
     subdivide,
 )
-from tokokita_assets.parsing.money import MISSING, NEGATIVE, UNREADABLE
 from tokokita_assets.threads import both
 
 _CLASS_OF_REASON = np.array([CLASSES.index(reason.row_class) for reason in Reason], np.int8)

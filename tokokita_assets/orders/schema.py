@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from tokokita_assets.orders.fields import FIELDS
+
 
 class Column(NamedTuple):
     name: str
@@ -17,16 +19,7 @@ RAW = (
     Column("sumber", "text", "Source: the inbox subfolder, or the layout's name"),
     Column("berkas", "text", "File, relative to the inbox"),
     Column("baris", "integer", "Row number, as a spreadsheet shows it"),
-    Column("id_pesanan", "text", "Order id"),
-    Column("waktu_pesanan", "text", "Order time, as delivered"),
-    Column("kota", "text", "City, as delivered"),
-    Column("produk", "text", "Product"),
-    Column("variasi", "text", "Variation"),
-    Column("jumlah", "text", "Quantity"),
-    Column("harga", "text", "Unit price or line total, as the layout says"),
-    Column("diskon", "text", "Discount on the line"),
-    Column("status", "text", "Status"),
-    Column("waktu_batal", "text", "When the order was cancelled"),
+    *(Column(field.name, "text", field.description) for field in FIELDS),
     Column("cacat", "text", "Why the row's cells could not be lined up with the header"),
     Column(
         "pembeda", "text", "Unknown columns in which the row differs from a line like it; never their values"

@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokokita_assets.orders.context import FileFacts
+from tokokita_assets.orders.money import LIMIT, MISSING, SCALE, TOO_LARGE, parse_numbers
 from tokokita_assets.parsing.arrays import Integers, Mask, codes, distinct
-from tokokita_assets.parsing.money import LIMIT, MISSING, SCALE, TOO_LARGE, parse_numbers
 from tokokita_assets.parsing.times import Times, parse_times
 
 SALE, NO_SALE, UNKNOWN_STATUS = 0, 1, 2
@@ -56,7 +56,7 @@ def read_statuses(rows: pd.DataFrame, files: Sequence[FileFacts]) -> Integers:
 
 def have_final_status(rows: pd.DataFrame, files: Sequence[FileFacts]) -> Mask:
     def are_final(text: pa.Array, facts: FileFacts) -> Mask:
-        return np.array([facts.layout.is_final(status) for status in text.to_pylist()], bool)
+        return np.array([facts.layout.statuses.is_final(status) for status in text.to_pylist()], bool)
 
     return _per_row(rows, files, "status", lambda f: f.layout.final, are_final)
 
@@ -79,7 +79,7 @@ def read_values(rows: pd.DataFrame, files: Sequence[FileFacts], timezone: str) -
     amount *= times
 
     bad_discount = np.zeros(len(rows), bool)
-    if any(facts.layout.discount for facts in files):
+    if any(facts.layout.names("discount") for facts in files):
         discount = numbers("diskon")
         discount[discount == MISSING] = 0
         bad_discount = ((discount < 0) | (discount > amount)) & ~too_large
@@ -109,5 +109,8 @@ def _quantities(text: pa.Array, facts: FileFacts) -> Integers:
 def _statuses(text: pa.Array, facts: FileFacts) -> Integers:
     if not facts.has_status:
         return np.full(len(text), SALE, np.int8)
-    verdicts = {True: SALE, False: NO_SALE, None: UNKNOWN_STATUS}
-    return np.array([verdicts[facts.layout.counts(status)] for status in text.to_pylist()], np.int8)
+    verdicts = {"open": SALE, "complete": SALE, None: UNKNOWN_STATUS}
+    return np.array(
+        [verdicts.get(facts.layout.statuses.progress(status), NO_SALE) for status in text.to_pylist()],
+        np.int8,
+    )

@@ -34,9 +34,7 @@ def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
 
 def from_distinct(row_codes: Integers, values: pa.Array) -> pd.Categorical:
     """As `categorical`, for values that are known to differ."""
-    # The public constructor hashes them all again to make sure, which takes seconds for a million prices.
-    dtype = pd.CategoricalDtype._from_fastpath(pd.Index(pd.array(values, dtype="str")), ordered=False)  # type: ignore[attr-defined]
-    return from_codes(row_codes, dtype)
+    return from_codes(row_codes, pd.CategoricalDtype(pd.Index(pd.array(values, dtype="str"))))
 
 
 def from_codes(row_codes: Integers, dtype: Any) -> pd.Categorical:

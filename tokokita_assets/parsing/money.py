@@ -3,12 +3,14 @@
 import re
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokokita_assets.layouts.currencies import is_rupiah, spellings_of
 from tokokita_assets.parsing.arrays import Integers
 from tokokita_assets.parsing.shapes import shapes_of
 
@@ -17,9 +19,6 @@ SCALE = 10**DECIMALS
 # Amounts stay below 10**14 rupiah, which is what an 18-digit decimal holds.
 LIMIT = 10**18
 _WHOLE_DIGITS = 14
-
-# No amount is negative, so the negative numbers can say what went wrong.
-MISSING, UNREADABLE, NEGATIVE, TOO_LARGE = -1, -2, -3, -4
 
 _NUMBER = re.compile(
     r"""\s*(?:'|=")?(?P<minus>[-(])?\+?\s*(?:(?:rp|idr)\.?\s*)?(?P<late_minus>[-(])?\s*
@@ -53,25 +52,44 @@ def _spelling(shape: str, decimal: str | None) -> _Spelling | None:
     return _Spelling(digits, list(fraction), negative, grouped=bool(match["group"]))
 
 
-def parse_numbers(values: pa.Array, decimal: str | None = None) -> Integers:
-    """Each value in ten-thousandths, or one of the negative markers above."""
-    numbers = np.full(len(values), UNREADABLE, np.int64)
+def parse_numbers(
+    values: pa.Array, decimal: str | None = None, currency: str = "Rp"
+) -> pd.arrays.IntegerArray:
+    """Each value in ten-thousandths, NA for what is no number, and `LIMIT` for one that is too large."""
+    if not is_rupiah(currency) and (signs := sorted(spellings_of(currency), key=len, reverse=True)):
+        values = pc.replace_substring_regex(values, "(?i)" + "|".join(rf"\Q{sign}\E" for sign in signs), "Rp")
+    numbers, unreadable = np.zeros(len(values), np.int64), np.ones(len(values), bool)
     for shape in shapes_of(values):
-        if not shape.text.strip():
-            numbers[shape.rows] = MISSING
-        elif spelling := _spelling(shape.text, decimal):
+        if spelling := _spelling(shape.text, decimal):
             kept = spelling.fraction[:DECIMALS]
             number = shape.number(spelling.whole[-_WHOLE_DIGITS:] + kept) * 10 ** (DECIMALS - len(kept))
             number += shape.number(spelling.fraction[DECIMALS : DECIMALS + 1]) >= 5
-            number[number >= LIMIT] = TOO_LARGE
             for position in spelling.whole[:-_WHOLE_DIGITS]:
-                number[shape.number([position]) > 0] = TOO_LARGE
-            if spelling.negative:
-                number[number != 0] = NEGATIVE
-            if spelling.grouped:  # Nobody groups 500 as 0.500.
-                number[(shape.number(spelling.whole[:1]) == 0) & (number != 0)] = UNREADABLE
-            numbers[shape.rows] = number
-    return numbers
+                number[shape.number([position]) > 0] = LIMIT
+            numbers[shape.rows] = -number if spelling.negative else number
+            # Nobody groups 500 as 0.500.
+            unreadable[shape.rows] = spelling.grouped and (shape.number(spelling.whole[:1]) == 0) & (
+                number > 0
+            )
+    return pd.arrays.IntegerArray(numbers, unreadable)
+
+
+def scaled(
+    amount: "pd.Series[Any]", times: "pd.Series[Any]", over: "pd.Series[Any] | int"
+) -> "pd.Series[Any]":
+    """`amount * times / over` with no overflow on the way, rounded half up and held to `LIMIT`.
+
+    None of them is negative. The result is NA where one of them is, or where `over` is 0.
+    """
+    factors = [pd.Series(factor, amount.index, dtype="Int64") for factor in (amount, times, over)]
+    first, second, divisor = (factor.to_numpy(np.int64, na_value=0) for factor in factors)
+    missing = factors[0].isna().to_numpy() | factors[1].isna().to_numpy() | (divisor == 0)
+    divisor = np.maximum(divisor, 1)
+    result = (first * second + divisor // 2) // divisor
+    for row in np.flatnonzero(first.astype(float) * second >= LIMIT):
+        exact = (int(first[row]) * int(second[row]) + int(divisor[row]) // 2) // int(divisor[row])
+        result[row] = min(exact, LIMIT)
+    return pd.Series(pd.arrays.IntegerArray(result, missing), amount.index)
 
 
 def to_decimal(units: int) -> Decimal:
@@ -81,8 +99,7 @@ def to_decimal(units: int) -> Decimal:
 def format_numbers(units: Integers) -> pa.Array:
     """No grouping, exponent or trailing zeros."""
     whole, fraction = np.divmod(units, SCALE)
-    text = pa.array(whole).cast(pa.string())
     if not fraction.any():
-        return text
-    padded = pc.utf8_lpad(pa.array(fraction).cast(pa.string()), DECIMALS, "0")
-    return pc.utf8_rtrim(pc.utf8_rtrim(pc.binary_join_element_wise(text, padded, "."), "0"), ".")
+        return pa.array(whole).cast(pa.string())
+    text = pa.array(units, pa.int64()).view(pa.decimal64(18, DECIMALS)).cast(pa.string())
+    return pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".")
