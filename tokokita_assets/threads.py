@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -24,3 +25,17 @@ def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item,
         pending = pool.submit(first)
         result = second()
         return pending.result(), result
+
+
+def in_background(function: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's thread, this one does not keep the process alive if its work never ends."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    return future

@@ -1,15 +1,12 @@
 import re
-import sqlite3
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 
 from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES
-from tests.shop import DAY, TESTS, line, november, wait_until
-from tokokita_assets.defs.event_log import OpenSqliteEventLog
+from tests.shop import DAY, TESTS, line, november
 
 
 def checks(result):
@@ -87,9 +84,40 @@ def test_checks_name_their_failing_days_and_block_nothing(shop, runs):
         "rejected_share": "2026-11-05",
         "revenue_is_usual": "2026-11-25",
     }
-    assert all(check.passed for check in checks(runs.execute([DAY])).values())
-    key = dg.AssetCheckKey(dg.AssetKey(CLEAN), "rejected_share")
-    assert len(runs.instance.event_log_storage.get_asset_check_execution_history(key, limit=99)) == 2
+    assert runs.execute([DAY]).success
+    assert runs.checks()["rejected_share"].description.startswith("Fails for 2026-11-05.")
+
+
+@pytest.mark.parametrize("assets", [None, [RAW, CLEAN, *SUMMARIES]])
+def test_a_day_stopped_at_the_gate_is_named_by_its_check_with_its_counts(shop, runs, assets):
+    shop.drop_day(DAY, [line("A"), *(line(f"B{number}", quantity="x") for number in range(11))])
+    assert not runs.execute([DAY], assets=assets).success
+    results = runs.checks()
+    assert [name for name, result in results.items() if not result.passed] == ["rejected_share"]
+    assert len(results) == 3
+    assert DAY in results["rejected_share"].description
+    assert "11 of 12" in results["rejected_share"].description
+
+
+def test_a_long_table_shows_its_largest_rows_and_says_so(shop, runs):
+    shop.drop_day(
+        DAY,
+        [line(f"A{n}", product=f"P{n:02}", city=f"Desa {'ABC'[n % 3]}", price=1000 + n) for n in range(25)],
+    )
+    runs.execute([DAY])
+    cities, products = (runs.materializations(name)[0].metadata["preview"].value for name in SUMMARIES[:2])
+    assert re.findall(r"Desa (\w)", cities) == ["A", "C", "B"]
+    assert products.startswith("The largest 10 of 25 rows.")
+    assert re.findall(r"P(\d\d)", products) == [str(n) for n in range(24, 14, -1)]
+
+
+def test_gold_is_fresh_for_a_monthly_export_unless_a_deadline_is_set(shop, runs):
+    def policy():
+        return runs.definitions().resolve_assets_def(GOLD).get_asset_spec().freshness_policy
+
+    assert policy().fail_window.days > 31
+    shop.configure('deadline = "07:30"')
+    assert policy().deadline_cron == "30 7 * * *"
 
 
 def test_the_reconciliation_check_sees_rupiah_go_missing(shop, runs):
@@ -123,43 +151,6 @@ def test_the_documented_downstream_asset(shop, runs, monkeypatch):
     assert job.execute_in_process(instance=runs.instance, partition_key=DAY).success
     assert (shop.root / f"best_city/{DAY}.txt").read_text() == "Jakarta"
     assert [event.partition for event in runs.materializations("best_city")] == [DAY]
-
-
-def test_the_open_event_log_stores_what_dagsters_own_would(shop, runs, tmp_path):
-    """Fails when Dagster changes the rows that it writes for an event."""
-    for day in november(1, 2):
-        shop.drop_day(day)
-    events = runs.instance.all_logs(runs.execute(november(1, 2)).run_id)
-    dumps = []
-    for kind in (SqliteEventLogStorage, OpenSqliteEventLog):
-        folder = tmp_path / kind.__name__
-        storage = kind(str(folder))
-        storage.store_event_batch(events)
-        storage.dispose()
-        dump = {}
-        for path in folder.glob("*.db"):
-            with sqlite3.connect(path) as database:
-                for table in ("event_logs", "asset_event_tags", "asset_keys"):
-                    cursor = database.execute(f"SELECT * FROM {table}")
-                    names = [column[0] for column in cursor.description]
-                    dump[path.name, table] = [
-                        dict(zip(names, row, strict=True), create_timestamp=0) for row in cursor
-                    ]
-        dumps.append(dump)
-    assert dumps[0] == dumps[1]
-    assert len(dumps[0]["index.db", "asset_keys"]) == 5
-
-
-def test_the_open_event_log_streams_another_connections_events(shop, runs):
-    shop.drop_day(DAY)
-    run = runs.execute([DAY]).dagster_run
-    watcher, heard = OpenSqliteEventLog(str(shop.root / "dagster/history/runs")), []
-    watcher.watch(run.run_id, None, lambda entry, cursor: heard.append(entry.message))
-    runs.instance.report_engine_event("hello", run)
-    try:
-        assert wait_until(lambda: "hello" in heard, 20)
-    finally:
-        watcher.dispose()
 
 
 @pytest.mark.parametrize("has_own_configuration", [False, True])

@@ -12,6 +12,7 @@ from tests.intake.stalls import stalled
 from tests.shop import DAY, QUICK_RETRIES, is_alive, november
 
 ALL_GOLD_OK = [event for name in SUMMARIES for event in attempts(name, "ok")]
+ALL_GOLD_FAILED = [event for name in SUMMARIES for event in attempts(name, "failed")]
 LAUNCHES = {
     "a day": {"days": [DAY], "assets": [RAW, CLEAN, *SUMMARIES]},
     "a range": {"days": november(1, 3), "assets": [RAW, CLEAN, *SUMMARIES]},
@@ -46,17 +47,24 @@ def test_each_asset_has_its_stages_policy(shop, runs):
 def test_only_the_failing_stage_is_retried_and_no_later_one_runs(shop, three_days, faulty_runs, launch):
     inject(shop, match=f"write .*/clean/.*{DAY}", action="disk_full")
     result = faulty_runs.execute(**LAUNCHES[launch])
-    assert trace(faulty_runs.instance, result.run_id) == attempts(RAW, "ok") + attempts(
-        CLEAN, "retry", "retry", "failed"
+    # In a range the other days go on, and the last steps raise the failure.
+    others = sorted(set(LAUNCHES[launch]["days"]) - {DAY})
+    rest = attempts(CLEAN, "ok") + ALL_GOLD_FAILED if others else attempts(CLEAN, "failed")
+    assert (
+        trace(faulty_runs.instance, result.run_id)
+        == attempts(RAW, "ok") + attempts(CLEAN, "retry", "retry") + rest
     )
+    for name in SUMMARIES:
+        assert [event.partition for event in faulty_runs.materializations(name)] == others
     assert shop.state().failure.attempts == 3
-    assert shop.gold_files() == {}
+    assert shop.gold() is None
     log = "\n".join(entry.user_message for entry in faulty_runs.instance.all_logs(result.run_id))
     assert re.findall(rf"\[{DAY}\] clean_orders attempt (\d) of 3 failed: .*No space left", log) == [
         "1",
         "2",
         "3",
     ]
+    assert not re.search(rf"gold_\w+: attempt .*{DAY}", log)
     assert len(re.findall(r"requested a retry in [\d.e-]+ seconds", log)) == 2
 
 

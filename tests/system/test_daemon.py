@@ -11,7 +11,7 @@ import pytest
 from tests.dagster_runs import CLEAN, GOLD, RAW
 from tests.servers import TOKEN, Webhook, alert_settings
 from tests.shop import DAY, QUICK_RETRIES, is_alive, line, noon_timezone, november, wait_until
-from tokokita_assets.defs.runs import QUIET_S
+from tokokita_assets.lake.schedule import QUIET_S
 
 pytestmark = pytest.mark.system
 

@@ -10,13 +10,13 @@ from tokokita_assets.alerts.outbox import Message, log
 from tokokita_assets.alerts.targets import targets_of
 from tokokita_assets.alerts.wording import Wording
 from tokokita_assets.cli.arguments import open_home
-from tokokita_assets.cli.background import in_background
 from tokokita_assets.cli.lines import say
 from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.settings import Settings
+from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import Worker
 
 

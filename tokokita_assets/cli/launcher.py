@@ -6,21 +6,24 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from datetime import date
 from functools import partial
 
 import dagster as dg
 
 from tokokita_assets.alerts.delivery import deliver
-from tokokita_assets.cli.background import in_background
 from tokokita_assets.cli.lines import say
 from tokokita_assets.definitions import build_definitions
 from tokokita_assets.defs.instance import open_instance
+from tokokita_assets.defs.internals.runs import execute_in_location
+from tokokita_assets.defs.metadata import read_observation
 from tokokita_assets.defs.pipeline import force_config
 from tokokita_assets.defs.runs import BUILD_DAYS, COMMAND_TAG, READ_INBOX, range_tags
 from tokokita_assets.defs.supervision import supervise
 from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.schedule import NextRun
 from tokokita_assets.settings import Settings
+from tokokita_assets.stages.reading import InboxRead
+from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import Worker, WorkerPair
 
 _NO_CONSOLE_LOG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -30,10 +33,8 @@ _DAY_S = 86_400
 
 @dataclass(frozen=True)
 class Run:
-    days: Sequence[date]
-    """With none, the run only reads the inbox."""
+    work: NextRun
     command: str
-    force: bool
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
@@ -43,15 +44,24 @@ class Launcher:
         self.home, self.settings, self.worker = home, settings, worker
         self.instance = open_instance(home, settings)
         self._definitions = build_definitions(home, settings, worker)
-        self._definitions.resolve_job_def(BUILD_DAYS)  # Now, while the other core reads the inbox.
         self.on_day_done: Callable[[str, str], None] = lambda stage, day: None
 
     def supervise(self) -> None:
         supervise(self.instance, self.home)
 
-    def execute(self, groups: Sequence[Sequence[date]], command: str, *, force: bool) -> None:
-        """One run for each group of days, side by side. Ctrl-C, or Terminate in the UI, cancels them."""
-        runs = [Run(days, command, force) for days in groups]
+    def show_read(self, read: InboxRead) -> None:
+        for observation in read_observation(read):
+            self.instance.report_runless_asset_event(observation)
+
+    def load_definitions(self, settings: Settings) -> None:
+        """Their partitions start at the first day of `settings`, which a read of the inbox can move."""
+        if settings.first_day != self.settings.first_day:
+            self.settings, self._definitions = settings, build_definitions(self.home, settings, self.worker)
+        self._definitions.resolve_job_def(BUILD_DAYS)
+
+    def execute(self, works: Sequence[NextRun], command: str) -> None:
+        """These runs, side by side. Ctrl-C, or Terminate in the UI, cancels them."""
+        runs = [Run(work, command) for work in works]
         # Two runs in one process deadlock in Dagster's set-up of logging, so each further run gets its own.
         hosts = [Worker() for _ in runs[1:]]
         futures = [in_background(partial(self.execute_here, runs[0]))] + [
@@ -76,13 +86,14 @@ class Launcher:
             self.supervise()
 
     def execute_here(self, run: Run) -> None:
-        self.instance.add_event_listener(run.id, partial(self._hear, []))
-        self._definitions.resolve_job_def(BUILD_DAYS if run.days else READ_INBOX).execute_in_process(
-            _NO_CONSOLE_LOG | force_config(run.force),
+        days = run.work.days
+        execute_in_location(
             self.instance,
-            raise_on_error=False,
+            self._definitions.resolve_job_def(BUILD_DAYS if days else READ_INBOX),
             run_id=run.id,
-            tags={COMMAND_TAG: run.command, **(range_tags(run.days) if run.days else {})},
+            config=_NO_CONSOLE_LOG | force_config(run.work.force),
+            tags={COMMAND_TAG: run.command, **(range_tags(days) if days else {})},
+            listener=partial(self._hear, []),
         )
 
     def _hear(self, failed_attempts: list[str], entry: dg.EventLogEntry) -> None:

@@ -1,8 +1,6 @@
 """`tokokita run`: read the inbox, build what needs building through Dagster, and tell of what failed."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -10,28 +8,26 @@ from typing import TYPE_CHECKING
 
 from tokokita_assets.cli.alerting import send_pending, store_alerts
 from tokokita_assets.cli.arguments import open_home, requested_days
-from tokokita_assets.cli.background import in_background
 from tokokita_assets.cli.dry_run import show_dry_run
 from tokokita_assets.cli.lines import DayPrinter, say
 from tokokita_assets.cli.notes import notes_after_run
 from tokokita_assets.cli.progress import progress_bar
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claim, claims
-from tokokita_assets.lake.schedule import divide
+from tokokita_assets.lake.schedule import NextRun, claimed_days, next_runs
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
+from tokokita_assets.stages.reading import read_inbox
+from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import WorkerPair
 
 if TYPE_CHECKING:
     from tokokita_assets.cli.launcher import Launcher
 
 INTERRUPTED = 130
-READ_ONLY: list[date] = []
-# One for each stage that can stop a range, and a few for files that change meanwhile.
-_MOST_ROUNDS = 8
 _SIDE_BY_SIDE = 8
 _REPORT_LIMIT_S = 120
 
@@ -88,14 +84,17 @@ class Command:
             states, states.known_days if requested is None else requested, as_json=self.as_json
         )
         if every_day and states.snapshot.listing_fault:  # Nothing can be planned without the listing.
-            states = self._build_waiting([READ_ONLY])
+            states = self._execute(next_runs(states, [], asked=True), states)
         can_plan = every_day and not states.snapshot.listing_fault
         shown = states.days_to_run() if can_plan else requested or []
-        states = self._build(states, shown, printer, retry_files=not states.snapshot.listing_fault)
-        if can_plan:  # A file that came late may have changed more days.
-            seen = set(shown)
-            more = [day for day in states.days_to_run() if day not in seen or _is_owed(states, day)]
-            states = self._build(states, more, printer, retry_files=False)
+        runs = next_runs(states, shown, asked=True, force=self.force)
+        if states.snapshot.listing_fault:  # The days' own runs try the listing again.
+            runs = [run for run in runs if run.days]
+        states = self._build(runs, states, shown, printer)
+        if can_plan and runs:  # A file that came meanwhile may have changed more days.
+            runs = self._left_to_build(states, states.days_to_run())
+            more = sorted(day for run in runs for day in run.days)
+            states = self._build(runs, states, more, printer)
             shown = [*shown, *more]
 
         unread = states.snapshot.unread_without_day()
@@ -109,25 +108,25 @@ class Command:
         return int(printer.failed or bool(unread))
 
     def _build(
-        self, states: DayStates, days: list[date], printer: DayPrinter, *, retry_files: bool
+        self, runs: list[NextRun], states: DayStates, shown: list[date], printer: DayPrinter
     ) -> DayStates:
-        todo = [
-            day for day in days if self.force or states[day].needs_run or states[day].state != "up to date"
-        ]
-        division = divide(states, todo)
-        if division.ranges:
-            states = self._build_ranges(division.ranges)
-        printer.show(states, sorted(set(days) - set(division.waiting)))
-        slow = [[day] for day in division.waiting]
-        if retry_files and any(
-            unread.fault.transient for unread in states.snapshot.unread_without_day().values()
-        ):
-            slow.insert(0, READ_ONLY)
+        """The days that may wait for a file come last, after the others have been printed and told of."""
+        quick, slow = ([run for run in runs if run.may_wait == waits] for waits in (False, True))
+        states = self._execute(quick, states)
+        changed = self._left_to_build(states, [day for run in quick for day in run.days])
+        states = self._execute([run for run in changed if not run.may_wait], states)
+        slow += [run for run in changed if run.may_wait]
+        waiting = {day for run in slow for day in run.days}
+        printer.show(states, [day for day in shown if day not in waiting])
         if slow:
             send_pending(self.home, self.settings, store_alerts(self.home), wait=False)
-            states = self._build_waiting(slow)
-            printer.show(states, division.waiting)
+            states = self._execute(slow, states)
+            printer.show(states, [day for day in shown if day in waiting])
         return states
+
+    def _left_to_build(self, states: DayStates, days: list[date]) -> list[NextRun]:
+        """The runs for those of the days whose files changed while the command was at work."""
+        return [run for run in next_runs(states, days, busy=claimed_days(self.home)) if run.days]
 
     def _read_inbox(self) -> DayStates:
         inbox = Inbox(self.home, self.settings, self.worker)
@@ -136,50 +135,30 @@ class Command:
         if not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
             return states
         with claim(self.home, f"read-{uuid.uuid4().hex}"), progress_bar("Reading the inbox") as advance:
-            reading = in_background(lambda: inbox.read(listing, on_read=advance))
-            _ = self.launcher  # Loads on the other core meanwhile.
-            reading.result()
+            reading = in_background(lambda: read_inbox(inbox, listing, on_read=advance))
+            self.launcher.load_definitions(self.settings)  # On the other core meanwhile.
+            self.launcher.show_read(reading.result())
         return DayStates.load(self.home)
 
-    @contextmanager
-    def _claimed(self, days: Sequence[date]) -> Iterator[str]:
-        """Keeps the catch-up sensor off these days, and shows that the runs' process is alive."""
-        name = f"command-{uuid.uuid4().hex}"
-        with claim(self.home, name, days):
-            yield name
-
-    def _build_ranges(self, ranges: list[list[date]]) -> DayStates:
-        days = [day for group in ranges for day in group]
-        done: set[tuple[str, str]] = set()
-        with self._claimed(days) as name, progress_bar("Building") as advance:
+    def _execute(self, runs: list[NextRun], states: DayStates) -> DayStates:
+        if not runs:
+            return states
+        days, settings = [day for run in runs for day in run.days], states.snapshot.settings
+        # With no start_date, a day that the user names is a partition even if it precedes all files.
+        self.launcher.load_definitions(settings.delivered_from(min([settings.first_day, *days])))
+        together = _SIDE_BY_SIDE if runs[0].may_wait else 1
+        # The claim keeps catch-up off these days, and shows that the runs' process is alive.
+        command, done = f"command-{uuid.uuid4().hex}", set()
+        with claim(self.home, command, days), progress_bar("Building") as advance:
 
             def count(stage: str, day: str) -> None:
                 done.add((stage, day))
                 advance(len(done), len(days) * len(STAGES))
 
             self.launcher.on_day_done = count
-            for _ in range(_MOST_ROUNDS):
-                for group in ranges:
-                    self.launcher.execute([group], name, force=self.force)
-                states = DayStates.load(self.home)
-                owed = [day for day in days if _is_owed(states, day)]
-                division = divide(states, owed)
-                if not (ranges := division.ranges + [[day] for day in division.waiting]):
-                    break
-        return states
-
-    def _build_waiting(self, groups: list[list[date]]) -> DayStates:
-        for start in range(0, len(groups), _SIDE_BY_SIDE):
-            together = groups[start : start + _SIDE_BY_SIDE]
-            with self._claimed([day for group in together for day in group]) as name:
-                self.launcher.execute(together, name, force=self.force)
+            for start in range(0, len(runs), together):
+                self.launcher.execute(runs[start : start + together], command)
         return DayStates.load(self.home)
-
-
-def _is_owed(states: DayStates, day: date) -> bool:
-    """Whether the day was only in the same run as a bad one, or got new rows while it was built."""
-    state = states[day]
-    return state.needs_run and (not state.failure or state.failure.kind == "interrupted")
 
 
 def _is_live(states: DayStates) -> bool:

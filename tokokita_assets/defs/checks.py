@@ -1,77 +1,112 @@
-"""Asset checks. They block nothing: the quality gate has already kept a bad day from being published."""
+"""Asset checks. They block nothing: the quality gate has already kept a bad day from being published.
 
-from collections.abc import Iterator
-from datetime import date, timedelta
+The UI shows only a check's latest result, so each covers every day. A good day then hides no bad one.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import dagster as dg
 
-from tokokita_assets.days import days_between
-from tokokita_assets.defs.runs import AUDIT_STEP, run_range
+from tokokita_assets.defs.internals.asset_events import report_check
+from tokokita_assets.defs.internals.event_log import AUDIT_STEP
+from tokokita_assets.defs.internals.runs import planned_steps
+from tokokita_assets.errors import PipelineError
 from tokokita_assets.lake.audits import findings_table, too_many_rejected, unreconciled, unusual_revenue
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES
+from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES, Stage
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.phrases import day_list
 
-_ERROR, _WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
-_RECENT = timedelta(days=6)
-_AUDITS = {
-    dg.AssetCheckKey(dg.AssetKey(GOLD.name), "rows_and_rupiah_reconcile"): (unreconciled, _ERROR),
-    dg.AssetCheckKey(dg.AssetKey(CLEAN.name), "rejected_share"): (too_many_rejected, _WARN),
-    dg.AssetCheckKey(dg.AssetKey(GOLD.name), "revenue_is_usual"): (unusual_revenue, _WARN),
-}
-_DESCRIPTIONS = {
-    "rows_and_rupiah_reconcile": "Rows and rupiah add up by class, and gold holds the valid ones.",
-    "rejected_share": "No more than max_rejected_share of a day's rows are rejected.",
-    "revenue_is_usual": "Revenue is between half and twice the median of that weekday's last eight weeks.",
-}
+_FINDINGS_IN_SUMMARY = 3
+
+
+@dataclass(frozen=True)
+class _Check:
+    name: str
+    stages: tuple[Stage, ...]
+    """The asset that shows it, then the others that it reads."""
+    audit: Callable[[DayStates, Iterable[date]], dict[date, str]]
+    severity: dg.AssetCheckSeverity
+    description: str
+
+    @property
+    def key(self) -> dg.AssetCheckKey:
+        return dg.AssetCheckKey(dg.AssetKey(self.stages[0].name), self.name)
+
+    def result(self, states: DayStates) -> dict[str, Any]:
+        findings = self.audit(states, states.known_days)
+        metadata: dict[str, Any] = {"days_checked": len(states.known_days), "days_failing": len(findings)}
+        description = "Holds for every day."
+        if findings:
+            metadata["failing_days"] = day_list(findings)
+            metadata["findings"] = dg.MetadataValue.md(findings_table(findings))
+            latest = [f"{day}: {findings[day]}." for day in sorted(findings)[-_FINDINGS_IN_SUMMARY:]]
+            description = " ".join([f"Fails for {day_list(findings)}.", *latest])
+        return {
+            "asset_key": self.key.asset_key,
+            "check_name": self.name,
+            "passed": not findings,
+            "severity": self.severity,
+            "description": description,
+            "metadata": metadata,
+        }
+
+
+_CHECKS = (
+    _Check(
+        "rejected_share",
+        (CLEAN,),
+        too_many_rejected,
+        dg.AssetCheckSeverity.WARN,
+        "No more than max_rejected_share of a day's rows are rejected.",
+    ),
+    _Check(
+        "revenue_is_usual",
+        (GOLD,),
+        unusual_revenue,
+        dg.AssetCheckSeverity.WARN,
+        "Revenue is between half and twice the median of that weekday's last eight weeks.",
+    ),
+    _Check(
+        "rows_and_rupiah_reconcile",
+        tuple(dict.fromkeys((GOLD, *GOLD_STAGES))),
+        unreconciled,
+        dg.AssetCheckSeverity.ERROR,
+        "Rows and rupiah add up by class, and gold holds the valid ones.",
+    ),
+)
 
 
 def daily_checks(home: Home) -> list[dg.AssetChecksDefinition]:
     specs = [
         dg.AssetCheckSpec(
-            key.name,
-            asset=key.asset_key,
-            description=_DESCRIPTIONS[key.name],
-            additional_deps=[stage.name for stage in GOLD_STAGES if stage != GOLD]
-            if audit is unreconciled
-            else None,
+            check.name,
+            asset=check.key.asset_key,
+            description=check.description,
+            additional_deps=[stage.name for stage in check.stages[1:]],
         )
-        for key, (audit, _) in _AUDITS.items()
+        for check in _CHECKS
     ]
 
     @dg.multi_asset_check(name=AUDIT_STEP, specs=specs, can_subset=True)
     def audit_days(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         states = DayStates.load(home)
-        days = _days_to_audit(states, run_range(context.run))
-        for key in sorted(context.selected_asset_check_keys):
-            audit, severity = _AUDITS[key]
-            findings = audit(states, days)
-            details: dict[str, Any] = {
-                "failing_days": day_list(findings),
-                "findings": dg.MetadataValue.md(findings_table(findings)),
-            }
-            yield dg.AssetCheckResult(
-                asset_key=key.asset_key,
-                check_name=key.name,
-                passed=not findings,
-                severity=severity,
-                description=f"Fails for {day_list(findings)}."
-                if findings
-                else "Holds for every day checked.",
-                metadata={
-                    "days_checked": len(days),
-                    "days_failing": len(findings),
-                    **(details if findings else {}),
-                },
-            )
+        for check in _CHECKS:
+            if check.key in context.selected_asset_check_keys:
+                yield dg.AssetCheckResult(**check.result(states))
 
     return [audit_days]
 
 
-def _days_to_audit(states: DayStates, own: list[date]) -> list[date]:
-    """The UI shows only the latest result, so a good day must not hide last week's bad one."""
-    yesterday = states.snapshot.settings.yesterday()
-    days = {*own, *days_between(yesterday - _RECENT, yesterday), *states.failures}
-    return sorted(days.intersection(states.known_days)) if own else states.known_days
+def report_skipped_checks(instance: dg.DagsterInstance, run: dg.DagsterRun, home: Home) -> None:
+    """Dagster skips the checks' step after a failed stage, which is when they have most to say."""
+    started = {entry.step_key for entry in instance.all_logs(run.run_id, dg.DagsterEventType.STEP_START)}
+    if AUDIT_STEP in planned_steps(instance, run) - started:
+        with suppress(PipelineError):  # The failed step has said what is wrong with the home.
+            states = DayStates.load(home)
+            for check in _CHECKS:
+                report_check(instance, run, dg.AssetCheckEvaluation(**check.result(states)))

@@ -1,19 +1,20 @@
 """The two jobs, and the nightly schedule."""
 
-from datetime import date
 from typing import Any
 
 import dagster as dg
 
 from tokokita_assets.days import ONE_DAY
-from tokokita_assets.defs.pipeline import PIPELINE, Pipeline, interrupts_are_final
-from tokokita_assets.defs.policies import retry_policy
+from tokokita_assets.defs.internals.asset_events import OWN_ASSET_EVENTS
+from tokokita_assets.defs.metadata import read_observation
+from tokokita_assets.defs.pipeline import EXPLAINED, PIPELINE, Pipeline, interrupts_are_final
+from tokokita_assets.defs.policies import first_partition, retry_policy
 from tokokita_assets.defs.runs import (
     BUILD_DAYS,
-    EXPLAINED_TAG,
+    HOME_TAG,
     OUR_ASSETS,
     READ_INBOX,
-    days_in_flight,
+    busy_days,
     quiet_seconds,
     unfinished_runs,
 )
@@ -22,21 +23,24 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.settings import Settings
-
-# Each stage has its own policy. Retrying whole runs as well would multiply the attempts.
-_NO_RUN_RETRIES = {"dagster/retry_on_asset_or_op_failure": "false"}
+from tokokita_assets.stages.reading import read_inbox
 
 
-def build_days_job() -> Any:  # Dagster does not export the type of an unresolved asset job.
+def run_tags(home: Home) -> dict[str, str]:
+    # Each stage has its own policy. Retrying whole runs as well would multiply the attempts.
+    return {HOME_TAG: str(home.root), "dagster/retry_on_asset_or_op_failure": "false"}
+
+
+def build_days_job(home: Home) -> Any:  # Dagster does not export the type of an unresolved asset job.
     return dg.define_asset_job(
         BUILD_DAYS,
         dg.AssetSelection.assets(*sorted(OUR_ASSETS)),
         description="Build raw, clean and gold for a day or a range of days.",
-        run_tags=_NO_RUN_RETRIES,
+        run_tags=run_tags(home) | OWN_ASSET_EVENTS,
     )
 
 
-def read_inbox_job(settings: Settings) -> dg.JobDefinition:
+def read_inbox_job(home: Home, settings: Settings) -> dg.JobDefinition:
     policy = settings.policy.of("raw")
 
     @dg.op(retry_policy=retry_policy(policy), required_resource_keys={PIPELINE}, out=dg.Out(dg.Nothing))
@@ -44,26 +48,35 @@ def read_inbox_job(settings: Settings) -> dg.JobDefinition:
         pipeline: Pipeline = getattr(context.resources, PIPELINE)
         number, most = attempts(context)
         with interrupts_are_final():
-            snapshot = Snapshot.load(pipeline.home)
-            inbox = Inbox(snapshot.home, snapshot.settings, pipeline.worker, policy.timeout_s)
+            snapshot = Snapshot.load(home)
+            inbox = Inbox(home, snapshot.settings, pipeline.worker, policy.timeout_s)
             # A stuck file that is named for a day is retried by that day's run.
-            ledger = inbox.read(
-                inbox.look(), insist=lambda day: not snapshot.is_due(day), quiet_s=quiet_seconds(context.run)
+            read = read_inbox(
+                inbox,
+                inbox.look(),
+                insist=lambda day: not snapshot.is_due(day),
+                quiet_s=quiet_seconds(context.run),
             )
-        unread = Snapshot(snapshot.home, snapshot.settings, ledger).unread_without_day()
-        for problem in unread.values():
-            context.log.error(f"reading the inbox, attempt {number} of {most} failed: {problem.fault}")
-        if stuck := {name: problem.fault for name, problem in unread.items() if problem.fault.transient}:
+        for observation in read_observation(read):
+            context.log_event(observation)
+        faults = {name: unread.fault for name, unread in Snapshot.load(home).unread_without_day().items()}
+        for fault in faults.values():
+            context.log.error(f"reading the inbox, attempt {number} of {most} failed: {fault}")
+        stuck = {name for name, fault in faults.items() if fault.transient}
+        if faults.keys() - stuck:
+            inbox.note_attempt(faults.keys() - stuck, 1, context.run_id, final=True)
+        if stuck:
             inbox.note_attempt(stuck, number, context.run_id, final=number == most)
-            context.instance.add_run_tags(context.run_id, {EXPLAINED_TAG: context.run_id})
-            raise dg.Failure("\n".join(map(str, stuck.values())))
+        if faults:
+            message = "\n".join(map(str, faults.values()))
+            raise dg.Failure(message, EXPLAINED, allow_retries=bool(stuck) and number < most)
 
-    @dg.job(name=READ_INBOX, run_tags=_NO_RUN_RETRIES, executor_def=dg.in_process_executor)
-    def read_inbox() -> None:
-        """Read new inbox files, to learn which days they cover."""
+    @dg.job(name=READ_INBOX, run_tags=run_tags(home), executor_def=dg.in_process_executor)
+    def job() -> None:
+        """Read new inbox files, to learn which days they cover. It fails while one cannot be read."""
         read_files()
 
-    return read_inbox
+    return job
 
 
 def nightly_schedule(home: Home, settings: Settings, job: Any) -> dg.ScheduleDefinition:
@@ -76,9 +89,9 @@ def nightly_schedule(home: Home, settings: Settings, job: Any) -> dg.ScheduleDef
     def nightly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Build yesterday."""
         day = context.scheduled_execution_time.astimezone(settings.zone).date() - ONE_DAY
-        if day < (settings.start_date or date(2024, 1, 1)):
-            return dg.SkipReason(f"{day} is before start_date.")
-        if day in days_in_flight(context.instance, home, unfinished_runs(context.instance)):
+        if day < first_partition(settings):
+            return dg.SkipReason(f"{day} is before the first day, {first_partition(settings)}.")
+        if day in busy_days(context.instance, home, unfinished_runs(context.instance, home)):
             return dg.SkipReason(f"{day} is being built already.")
         return dg.RunRequest(partition_key=str(day))
 

@@ -1,20 +1,29 @@
 """How each asset, and each day of it, is shown in the UI."""
 
 import csv
-import io
+import heapq
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from tokokita_assets.defs.pipeline import PIPELINE
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.stage import CLEAN, GOLD, RAW, Stage
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES, RAW, Stage
 from tokokita_assets.orders import schema
-from tokokita_assets.phrases import one_line
-from tokokita_assets.stages.outcome import Done
+from tokokita_assets.phrases import counted, one_line
+from tokokita_assets.stages.outcome import Done, Held
+from tokokita_assets.stages.reading import InboxRead
 from tokokita_assets.versions import READER_VERSION, RULES_VERSION
 
 OWNER = "team:tim_data_tokokita"
+_DESCRIPTIONS = {
+    RAW: "Every delivered row, as text, with its source, file and row number. No buyer details.",
+    CLEAN: "The valid lines, typed, and beside them every other row with the reason that it is set aside.",
+}
+_PREVIEW_ROWS, _LISTED_FILES = 10, 20
 
 
 def code_version(stage: Stage) -> str:
@@ -39,6 +48,7 @@ def described(stage: Stage) -> dict[str, Any]:
             }
         )
     return {
+        "description": _DESCRIPTIONS.get(stage) or f"Orders and revenue for each {stage.grouped_by}.",
         "group_name": stage.policy,
         "kinds": {"pandas", stage.file.rpartition(".")[2]},
         "owners": [OWNER],
@@ -54,10 +64,10 @@ def described(stage: Stage) -> dict[str, Any]:
 def materialization(
     home: Home, stage: Stage, done: Done, upstream_event: int | None
 ) -> dg.AssetMaterialization:
-    facts = done.build.facts
+    facts, path = done.build.facts, stage.output(home, done.day)
     metadata: dict[str, Any] = {
         "dagster/partition_row_count": facts.rows,
-        "path": dg.MetadataValue.path(str(stage.output(home, done.day))),
+        "path": dg.MetadataValue.path(str(path)),
         "seconds": round(done.build.seconds, 4),
     }
     if stage != RAW:
@@ -67,8 +77,8 @@ def materialization(
         metadata |= {f"reason/{reason}": count for reason, count in facts.reasons.items()}
     if stage == GOLD:
         metadata["orders"] = facts.orders
-    if done.preview:
-        metadata["preview"] = dg.MetadataValue.md(_markdown_table(done.preview))
+    if stage in GOLD_STAGES:
+        metadata["preview"] = dg.MetadataValue.md(_preview(path))
 
     tags = {
         "dagster/code_version": code_version(stage),
@@ -82,10 +92,49 @@ def materialization(
     return dg.AssetMaterialization(stage.name, description, metadata, str(done.day), tags)
 
 
-def _markdown_table(text: str) -> str:
-    header, *rows = (row[1:] for row in csv.reader(io.StringIO(text)))
-    # In a code span a product's name stays text.
-    lines = [[f"`{one_line(name).replace('`', chr(39)).replace('|', '/')}`", *rest] for name, *rest in rows]
-    return "\n".join(
-        "|" + "|".join(cells) + "|" for cells in (header, ["-", *["-:"] * (len(header) - 1)], *lines)
+def held_observation(snapshot: Snapshot, stage: Stage, held: Held) -> dg.AssetObservation:
+    """What a grey day has to say. It is among the day's events."""
+    status = held.state.capitalize()
+    metadata: dict[str, Any] = {"status": status, "why": one_line(held.message)}
+    return dg.AssetObservation(stage.name, f"{status}: {_code(held.message)}", metadata, str(held.day))
+
+
+def read_observation(read: InboxRead) -> Iterator[dg.AssetObservation]:
+    """Every read of the inbox that found something is among the events of raw."""
+    if not read.files and not read.unread:
+        return
+    description = f"Read {counted(len(read.files), 'file')} from the inbox."
+    metadata: dict[str, Any] = {"files_read": _listed(read.files), "seconds_to_read": round(read.seconds, 2)}
+    if read.unread:
+        description += f" Could not read {counted(len(read.unread), 'file')}."
+        metadata["files_unread"] = _listed(list(map(str, read.unread.values())))
+    yield dg.AssetObservation(RAW.name, description, metadata=metadata)
+
+
+def _listed(texts: list[str]) -> str:
+    more = f", and {len(texts) - _LISTED_FILES:,} more" if len(texts) > _LISTED_FILES else ""
+    return ", ".join(map(one_line, texts[:_LISTED_FILES])) + more
+
+
+def _code(text: str) -> str:
+    """In a code span a product's or a file's name stays text."""
+    return f"`{one_line(text).replace('`', chr(39)).replace('|', '/')}`"
+
+
+def _preview(path: Path) -> str:
+    """A gold file as a table without its date. A long one shows its largest rows, and says so."""
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file)
+    except FileNotFoundError:  # Another run has withdrawn the day.
+        return ""
+    note = ""
+    if len(rows) > 2 * _PREVIEW_ROWS:
+        note = f"The largest {_PREVIEW_ROWS} of {len(rows):,} rows. The file has them all.\n\n"
+    measure = header.index("omzet") if "omzet" in header else None
+    shown = heapq.nlargest(
+        _PREVIEW_ROWS if note else len(rows), rows, key=lambda row: float(row[measure] or 0) if measure else 0
     )
+    cells = [[cell if cell.isdigit() else _code(cell) for cell in row[1:]] for row in shown]
+    lines = (header[1:], ["-", *["-:"] * (len(header) - 2)], *cells)
+    return note + "\n".join("|" + "|".join(line) + "|" for line in lines)

@@ -7,12 +7,15 @@ import dagster as dg
 from tokokita_assets.settings import Policy, Settings
 
 _BACKOFF = {"exponential": dg.Backoff.EXPONENTIAL, "linear": dg.Backoff.LINEAR, "fixed": None}
+_LONGEST_USUAL_WAIT = timedelta(days=45)
+
+
+def first_partition(settings: Settings) -> date:
+    return settings.start_date or date(2024, 1, 1)
 
 
 def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
-    return dg.DailyPartitionsDefinition(
-        start_date=str(settings.start_date or date(2024, 1, 1)), timezone=settings.timezone
-    )
+    return dg.DailyPartitionsDefinition(start_date=str(first_partition(settings)), timezone=settings.timezone)
 
 
 def retry_policy(policy: Policy) -> dg.RetryPolicy:
@@ -33,7 +36,9 @@ def backfill_policy(settings: Settings) -> dg.BackfillPolicy:
 
 
 def gold_freshness(settings: Settings) -> dg.FreshnessPolicy:
-    """Fresh if built between midnight and the deadline."""
+    """With a deadline, fresh if built between midnight and then. Else a monthly export is in good time."""
+    if not settings.has_deadline:
+        return dg.FreshnessPolicy.time_window(fail_window=_LONGEST_USUAL_WAIT)
     deadline = settings.deadline
     since_midnight = max(timedelta(hours=deadline.hour, minutes=deadline.minute), timedelta(minutes=1))
     return dg.FreshnessPolicy.cron(

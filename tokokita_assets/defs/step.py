@@ -1,30 +1,42 @@
 """Run a stage as a Dagster step over a range of days, keeping the days apart.
 
-Each good day is reported as soon as it is published. If some days fail, the step fails after the
-rest are done: those days turn red, and the others are launched again for their later stages.
+Each good day is reported as soon as it is published, and goes on to the next stage. A day that fails
+goes no further. Its failure is raised by the run's last steps, so one run builds all the good days.
 """
 
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import date
 
 import dagster as dg
 
 from tokokita_assets.alerts.outbox import post_once
 from tokokita_assets.alerts.wording import Problem, Wording
-from tokokita_assets.defs.metadata import materialization
-from tokokita_assets.defs.pipeline import PIPELINE, Pipeline, interrupts_are_final
-from tokokita_assets.defs.runs import EXPLAINED_TAG, quiet_seconds
+from tokokita_assets.defs.internals.asset_events import output_reports_nothing
+from tokokita_assets.defs.metadata import held_observation, materialization, read_observation
+from tokokita_assets.defs.pipeline import (
+    EXPLAINED,
+    PIPELINE,
+    Pipeline,
+    interrupts_are_final,
+    no_day_was_picked,
+)
+from tokokita_assets.defs.progress import stages_before
+from tokokita_assets.defs.runs import BACKFILL_TAG, is_automatic, quiet_seconds
 from tokokita_assets.errors import Fault, PipelineError
+from tokokita_assets.intake.listing import STILL_GROWING
 from tokokita_assets.lake.failures import Failure
+from tokokita_assets.lake.schedule import waits_for_file
 from tokokita_assets.lake.snapshot import Snapshot
-from tokokita_assets.lake.stage import Stage
+from tokokita_assets.lake.stage import RAW, Stage
+from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.phrases import counted, day_list
 from tokokita_assets.stages.attempt import Attempt
-from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done
+from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Failed, Held
+from tokokita_assets.stages.reading import read_inbox
 
-Events = Iterator[dg.AssetMaterialization | dg.Output[None]]
+Events = Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.Output[None]]
+Faults = Mapping[date, tuple[Stage, Fault]]
 _DAYS_IN_SUMMARY = 5
 
 
@@ -36,41 +48,151 @@ def attempts(context: dg.OpExecutionContext) -> tuple[int, int]:
 
 def run_stage(context: dg.AssetExecutionContext, stage: Stage, *, timeout_s: float) -> Events:
     pipeline: Pipeline = getattr(context.resources, PIPELINE)
-    home, decided = pipeline.home, pipeline.decided[stage.name]
-    days = [day for day in map(date.fromisoformat, context.partition_keys) if day not in decided]
-    number, most = attempts(context.op_execution_context)
-    context.log.info(
-        f"{stage.name}: attempt {number} of {most} at {day_list(days)}, limit {timeout_s:g} s a day"
-    )
-    faults = {day: fault for day, fault in decided.items() if fault}
-
+    progress = pipeline.progress
+    if not progress.days:
+        raise no_day_was_picked()
+    step = _Step(context, pipeline, *attempts(context.op_execution_context))
     with interrupts_are_final():
         try:
-            snapshot, earlier = Snapshot.load(home), Failure.load_all(home)
+            yield from step.prepare(stage)
+            yield from step.attempt(stage, timeout_s)
         except PipelineError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
+
+    failed = progress.stopped(stage)
+    if step.to_retry:
+        step.tell_of_retry()
+        raise dg.Failure(_summary({**failed, **step.to_retry}), EXPLAINED)
+    goes_on = progress.built[stage] or progress.held[stage]
+    if failed and (progress.is_last(stage) or not goes_on):
+        raise dg.Failure(_summary(failed), EXPLAINED, allow_retries=False)
+    # With no output Dagster skips what follows, such as a user's asset that reads this day's gold.
+    if progress.built[stage] or not progress.is_last(stage):
+        with output_reports_nothing(context.run):
+            yield dg.Output(None)
+
+
+@dataclass
+class _Step:
+    """One attempt of a step."""
+
+    context: dg.AssetExecutionContext
+    pipeline: Pipeline
+    number: int
+    most: int
+    to_retry: dict[date, tuple[Stage, Fault]] = field(default_factory=dict)
+
+    def prepare(self, stage: Stage) -> Events:
+        """A run that starts after raw must not work on rows that have been mended since."""
+        home, progress = self.pipeline.home, self.pipeline.progress
+        if RAW in progress.stages:
+            return
+        settings = home.load_settings()
+        if self.context.run.parent_run_id:
+            for earlier in (earlier for earlier in stages_before(stage) if earlier not in progress.stages):
+                yield from self.attempt(earlier, settings.policy.of(earlier.policy).timeout_s)
+        elif not progress.has_read_inbox:
+            inbox = Inbox(home, settings, self.pipeline.worker)
+            yield from read_observation(
+                read_inbox(inbox, inbox.look(), quiet_s=quiet_seconds(self.context.run))
+            )
+            progress.has_read_inbox = True
+
+    def attempt(self, stage: Stage, timeout_s: float) -> Events:
+        context, home, progress = self.context, self.pipeline.home, self.pipeline.progress
+        days = [day for day in progress.todo(stage) if day not in self.to_retry]
+        if not days:
+            return
+        heading = f"{stage.name}: attempt {self.number} of {self.most}"
+        context.log.info(f"{heading} at {day_list(days)}, limit {timeout_s:g} s a day")
+        earlier = Failure.load_all(home)
         attempt = Attempt(
-            snapshot, pipeline.worker, stage, timeout_s, pipeline.force, quiet_seconds(context.run)
+            Snapshot.load(home),
+            self.pipeline.worker,
+            stage,
+            timeout_s,
+            self.pipeline.force,
+            quiet_seconds(context.run),
         )
         upstream_event = _latest_event(context.instance, stage.upstream)
-        for outcome in attempt.outcomes(days):
+        held, passed_over, waiting = [], [], []
+        for outcome in map(self._as_range_sees_it, attempt.outcomes(days)):
             day = outcome.day
-            if isinstance(outcome, Done):
-                decided[day] = None
-                yield materialization(home, stage, outcome, upstream_event)
-                if day in earlier or number > 1:
-                    _clear_failure(pipeline, stage, day)
+            if isinstance(outcome, Failed):
+                if self._is_left_to_catch_up(attempt.snapshot, outcome):
+                    waiting.append(day)
+                    self._store(attempt, outcome, is_own_fault=False)
+                else:
+                    self._fail(attempt, outcome)
                 continue
-            fault = faults[day] = outcome.fault
-            if not fault.transient:
-                decided[day] = fault
-            context.log.error(f"[{day}] {stage.name} attempt {number} of {most} failed: {fault}")
-            _record_failure(context, attempt, day, fault, number, final=not fault.transient or number == most)
+            if isinstance(outcome, Done):
+                progress.built[stage].add(day)
+                yield materialization(home, stage, outcome, upstream_event)
+            elif outcome.state == "passed_over":
+                passed_over.append(day)
+                continue
+            else:
+                held.append(day)
+                yield held_observation(attempt.snapshot, stage, outcome)
+            if day in earlier and earlier[day].stage == stage.name:
+                Failure.delete(home, day)
+        progress.hold(stage, held)
+        progress.leave_out(passed_over + waiting)
+        if passed_over:
+            context.log.warning(f"Passed over {day_list(passed_over)}: no file covers them.")
+        if waiting:
+            context.log.warning(f"Left {day_list(waiting)} to catch_up, since a file is still awaited.")
 
-    if faults:
-        raise _step_failure(context, attempt.snapshot, stage, faults, number, most)
-    with _own_asset_events(context.run):
-        yield dg.Output(None)
+    @property
+    def _is_range(self) -> bool:
+        return len(self.pipeline.progress.days) > 1 or BACKFILL_TAG in self.context.run.tags
+
+    def _as_range_sees_it(self, outcome: Done | Failed | Held) -> Done | Failed | Held:
+        """A retry, or one run of a backfill, may have a single day although a range was asked for."""
+        if isinstance(outcome, Failed) and outcome.fault.code == WITHDRAWN:
+            return Held(outcome.day, "withdrawn", outcome.fault.cause)
+        if isinstance(outcome, Failed) and outcome.fault.code == "missing" and self._is_range:
+            return Held(outcome.day, "passed_over", outcome.fault.cause)
+        return outcome
+
+    def _is_left_to_catch_up(self, snapshot: Snapshot, failed: Failed) -> bool:
+        """A backoff would hold up the range's other days, or a file that is complete in a moment."""
+        if failed.fault.code == STILL_GROWING.code:
+            return is_automatic(self.context.run)
+        has_others = len(self.pipeline.progress.days) > 1
+        return has_others and failed.fault.transient and waits_for_file(snapshot, failed.day)
+
+    def _fail(self, attempt: Attempt, failed: Failed) -> None:
+        stage, day, fault, progress = attempt.stage, failed.day, failed.fault, self.pipeline.progress
+        if fault.transient and self.number < self.most:
+            self.to_retry[day] = stage, fault
+        else:
+            progress.failed[stage][day] = fault
+        progress.show_failing(stage, day)
+        self.context.log.error(f"[{day}] {stage.name} attempt {self.number} of {self.most} failed: {fault}")
+        self._store(attempt, failed, is_own_fault=fault.code != BEHIND)
+
+    def _store(self, attempt: Attempt, failed: Failed, *, is_own_fault: bool) -> None:
+        run, snapshot, day = self.context.run, attempt.snapshot, failed.day
+        Failure(
+            kind="failed" if is_own_fault else "interrupted",
+            stage=attempt.stage.name,
+            fault=failed.fault,
+            inputs=snapshot.day_inputs(day),
+            run_id=run.run_id,
+            attempts=self.number,
+            final=day not in self.to_retry and not _nightly_run_is_still_to_come(run, snapshot, failed),
+            force=attempt.force,
+        ).save(snapshot.home, day)
+
+    def tell_of_retry(self) -> None:
+        home = self.pipeline.home
+        if (settings := home.load_settings()).alerts.on_retry:
+            problems = [
+                Problem(str(day), stage.name, fault, self.number, self.context.run.run_id)
+                for day, (stage, fault) in sorted(self.to_retry.items())
+            ]
+            post_once(home, Wording(home, settings).retry(problems))
 
 
 def _latest_event(instance: dg.DagsterInstance, stage: Stage | None) -> int | None:
@@ -78,77 +200,17 @@ def _latest_event(instance: dg.DagsterInstance, stage: Stage | None) -> int | No
     return records[0].storage_id if records else None
 
 
-@contextmanager
-def _own_asset_events(run: dg.DagsterRun) -> Iterator[None]:
-    """Keep the output from reporting the range again, which would give all its days one data version.
-
-    The tag is set on this process's copy of the run only, so other assets are reported as usual.
-    """
-    tags: dict[str, str] = run.tags  # type: ignore[assignment]
-    tags["dagster/defer_asset_events"] = "true"
-    try:
-        yield
-    finally:
-        del tags["dagster/defer_asset_events"]
-
-
-def _clear_failure(pipeline: Pipeline, stage: Stage, day: date) -> None:
-    if (failure := Failure.load(pipeline.home, day)) and failure.stage == stage.name:
-        Failure.delete(pipeline.home, day)
-
-
-def _record_failure(
-    context: dg.AssetExecutionContext, attempt: Attempt, day: date, fault: Fault, number: int, *, final: bool
-) -> None:
-    snapshot = attempt.snapshot
-    inputs = snapshot.day_inputs(day)
-    earlier = Failure.load(snapshot.home, day)
-    follows_from_earlier = (
-        earlier and earlier.stage != attempt.stage.name and fault.code in (BEHIND, earlier.fault.code)
-    )
-    if (
-        attempt.stage.upstream
-        and follows_from_earlier
-        and earlier
-        and (earlier.kind, earlier.inputs) == ("failed", inputs)
-    ):
-        return  # The earlier stage's own failure says more.
-    Failure(
-        kind="interrupted" if fault.code == BEHIND else "cancelled" if fault.code == WITHDRAWN else "failed",
-        stage=attempt.stage.name,
-        fault=fault,
-        inputs=inputs,
-        run_id=context.run.run_id,
-        at=time.time(),
-        attempts=number,
-        final=final and not _nightly_run_is_still_to_come(context.run, snapshot, day, fault),
-        force=attempt.force,
-    ).save(snapshot.home, day)
-
-
-def _nightly_run_is_still_to_come(run: dg.DagsterRun, snapshot: Snapshot, day: date, fault: Fault) -> bool:
+def _nightly_run_is_still_to_come(run: dg.DagsterRun, snapshot: Snapshot, failed: Failed) -> bool:
     """Catch-up starts on a day when its first source arrives. The others have until `run_at`."""
-    early = day == snapshot.settings.yesterday() and not snapshot.settings.is_past(snapshot.settings.run_at)
-    return early and fault.code.startswith("missing") and "dagster/sensor_name" in run.tags
+    settings = snapshot.settings
+    early = failed.day == settings.yesterday() and not settings.is_past(settings.run_at)
+    return early and failed.fault.code.startswith("missing") and "dagster/sensor_name" in run.tags
 
 
-def _step_failure(
-    context: dg.AssetExecutionContext,
-    snapshot: Snapshot,
-    stage: Stage,
-    faults: Mapping[date, Fault],
-    number: int,
-    most: int,
-) -> dg.Failure:
-    passing = {day: fault for day, fault in faults.items() if fault.transient}
-    run_id = context.run.run_id
-    if not passing or number == most:
-        context.instance.add_run_tags(run_id, {EXPLAINED_TAG: run_id})
-    elif snapshot.settings.alerts.on_retry:
-        problems = [
-            Problem(str(day), stage.name, fault, number, run_id) for day, fault in sorted(passing.items())
-        ]
-        post_once(snapshot.home, Wording(snapshot.home, snapshot.settings).retry(problems))
-    lines = [f"[{day}] {fault}" for day, fault in sorted(faults.items())[:_DAYS_IN_SUMMARY]]
-    heading = f"{stage.name} failed for {counted(len(faults), 'day')}: {day_list(faults)}"
-    return dg.Failure("\n".join([heading, *lines]), allow_retries=bool(passing))
+def _summary(faults: Faults) -> str:
+    lines = []
+    for stage in dict.fromkeys(stage for stage, _ in faults.values()):
+        days = sorted(day for day, (where, _) in faults.items() if where == stage)
+        lines.append(f"{stage.name} failed for {counted(len(days), 'day')}: {day_list(days)}")
+        lines += [f"[{day}] {faults[day][1]}" for day in days[:_DAYS_IN_SUMMARY]]
+    return "\n".join(lines)

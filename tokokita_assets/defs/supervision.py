@@ -3,40 +3,34 @@
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
-from typing import Literal
 
 import dagster as dg
 from pydantic import Field
 
 from tokokita_assets.alerts.outbox import post_once
 from tokokita_assets.alerts.wording import Wording
-from tokokita_assets.defs.pipeline import force_config
-from tokokita_assets.defs.runs import (
-    COMMAND_TAG,
-    DIED_TAG,
-    EXPLAINED_TAG,
-    READ_INBOX,
-    days_of,
-    unfinished_runs,
-)
+from tokokita_assets.defs.internals.runs import planned_steps
+from tokokita_assets.defs.pipeline import EXPLAINED, is_forced
+from tokokita_assets.defs.runs import DIED_TAG, READ_INBOX, command_of, days_of, own_runs, unfinished_runs
 from tokokita_assets.errors import Fault
-from tokokita_assets.lake.failures import Failure
+from tokokita_assets.lake import failures
 from tokokita_assets.lake.files import clear_abandoned_drafts
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims, drop_claim, lock
-from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.schedule import is_passed_over
 from tokokita_assets.lake.stage import STAGES
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.lake.stored import Stored
 
 Status, EventType = dg.DagsterRunStatus, dg.DagsterEventType
 RUN_DIED = Fault(
-    "run_died",
+    failures.RUN_DIED,
     "the run's process was killed, or its machine went down",
     "nothing, if it happens once: the days are picked up again. Otherwise check the machine's memory",
     transient=True,
 )
-_CANCELLED = Fault("cancelled", "its run was cancelled", "run the day again")
-_INTERRUPTED = Fault("interrupted", "its run ended before this stage", "run the day again")
+_CANCELLED = Fault(failures.CANCELLED, "its run was cancelled", "run the day again")
+_INTERRUPTED = Fault(failures.INTERRUPTED, "its run ended before this stage", "run the day again")
 # A run takes its claim a moment after it starts and drops it a moment before it ends.
 _UNCLAIMED_GRACE_S = 60
 _LOOK_BACK = timedelta(days=14)
@@ -58,24 +52,22 @@ def supervise(instance: dg.DagsterInstance, home: Home, *, after_shutdown: bool 
             dg.RunsFilter(statuses=[Status.FAILURE, Status.CANCELED], updated_after=since)
         )
         if unsettled := set(ended) - set(settled):
-            snapshot = Snapshot.load(home)
-            for run in reversed(instance.get_runs(dg.RunsFilter(run_ids=list(unsettled)))):
-                _settle(instance, snapshot, run, after_shutdown)
+            states, runs = DayStates.load(home), instance.get_runs(dg.RunsFilter(run_ids=list(unsettled)))
+            for run in reversed(own_runs(instance, home, runs)):
+                _settle(instance, states, run, after_shutdown)
             _Settled(run_ids=list(ended)).write(path)
 
 
 def _fail_dead_runs(instance: dg.DagsterInstance, home: Home) -> None:
-    runs = unfinished_runs(instance)
+    runs = unfinished_runs(instance, home)
     alive = {claim.name: claim.alive for claim in claims(home)}
     for listed in runs:
-        if command := listed.tags.get(COMMAND_TAG):
+        if command := command_of(listed):
             dead = not alive.get(command)
         elif listed.run_id in alive:
             dead = not alive[listed.run_id]
         else:
-            ours = listed.job_name == READ_INBOX or bool(
-                days_of(listed) and _planned_stages(instance, listed)
-            )
+            ours = listed.job_name == READ_INBOX or bool(_planned_stages(instance, listed))
             dead = (
                 listed.status in (Status.STARTED, Status.CANCELING) and ours and _is_silent(instance, listed)
             )
@@ -103,77 +95,66 @@ def _events(
 
 
 def _planned_stages(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[str]:
-    planned = {event.asset_key for event in _events(instance, run, EventType.ASSET_MATERIALIZATION_PLANNED)}
-    return [name for name in STAGES if dg.AssetKey(name) in planned]
+    steps = planned_steps(instance, run)
+    return [name for name in STAGES if name in steps]
 
 
 def _settle(
-    instance: dg.DagsterInstance, snapshot: Snapshot, run: dg.DagsterRun, after_shutdown: bool
+    instance: dg.DagsterInstance, states: DayStates, run: dg.DagsterRun, after_shutdown: bool
 ) -> None:
-    stages = _planned_stages(instance, run)
-    reported = {
-        (event.step_key, event.partition) for event in _events(instance, run, EventType.ASSET_MATERIALIZATION)
-    }
-    undone = {
-        day: stage
-        for day in days_of(run)
-        if (stage := next((name for name in stages if (name, str(day)) not in reported), None))
-    }
-    died, explained = (run.tags.get(tag) == run.run_id for tag in (DIED_TAG, EXPLAINED_TAG))
-
-    kind: Literal["failed", "cancelled", "interrupted"]
+    snapshot = states.snapshot
+    if _planned_stages(instance, run) and not days_of(run):
+        return  # Whoever launched it with no partition has been told to pick one.
+    kind: failures.Kind
     if run.status == Status.CANCELED:
         kind, fault = "cancelled", _CANCELLED
-    elif after_shutdown or (explained and not died):
-        kind, fault = "interrupted", _INTERRUPTED
+    elif unexplained := RUN_DIED if run.tags.get(DIED_TAG) == run.run_id else _unexplained(instance, run):
+        kind, fault = ("interrupted", _INTERRUPTED) if after_shutdown else ("failed", unexplained)
     else:
-        kind, fault = "failed", RUN_DIED if died else _unexplained(instance, run)
-        if not undone:
-            is_named_job = not run.job_name.startswith("__")
-            title = f"a run of {run.job_name} failed" if is_named_job else "a materialization failed"
-            post_once(
-                snapshot.home,
-                Wording(snapshot.home, snapshot.settings).notice(title, fault, run.run_id),
-            )
+        return
+
+    undone = _undone(instance, states, run)
+    if kind == "failed" and not undone:
+        is_named_job = not run.job_name.startswith("__")
+        title = f"a run of {run.job_name} failed" if is_named_job else "a materialization failed"
+        post_once(snapshot.home, Wording(snapshot.home, snapshot.settings).notice(title, fault, run.run_id))
     for day, stage in undone.items():
-        _mark(snapshot, run, day, stage, kind, fault)
+        failures.Failure(
+            kind=kind,
+            stage=stage,
+            fault=fault,
+            inputs=snapshot.day_inputs(day),
+            run_id=run.run_id,
+            force=is_forced(run),
+        ).save(snapshot.home, day)
 
 
-def _mark(
-    snapshot: Snapshot,
-    run: dg.DagsterRun,
-    day: date,
-    stage: str,
-    kind: Literal["failed", "cancelled", "interrupted"],
-    fault: Fault,
-) -> None:
-    earlier, inputs = Failure.load(snapshot.home, day), snapshot.day_inputs(day)
-    if earlier:
-        own = earlier.run_id == run.run_id and (
-            earlier.final or (kind == "interrupted" and run.tags.get(DIED_TAG) is None)
-        )
-        lasting = earlier.kind == "failed" and not earlier.fault.transient and earlier.inputs == inputs
-        if own or lasting:
-            return
-    config = run.run_config.get("resources") or {}
-    Failure(
-        kind=kind,
-        stage=stage,
-        fault=fault,
-        inputs=inputs,
-        run_id=run.run_id,
-        at=time.time(),
-        force=config == force_config(True)["resources"],
-        repeated=bool(earlier and earlier.kind == "failed" and earlier.fault.code == fault.code),
-    ).save(snapshot.home, day)
+def _undone(instance: dg.DagsterInstance, states: DayStates, run: dg.DagsterRun) -> dict[date, str]:
+    """Each day that the run did not finish, with the first stage that said nothing of it."""
+    stages, days = _planned_stages(instance, run), days_of(run)
+    reported = {
+        (event.step_key, event.partition)
+        for kind in (EventType.ASSET_MATERIALIZATION, EventType.ASSET_OBSERVATION)
+        for event in _events(instance, run, kind)
+    }
+    return {
+        day: stage
+        for day in days
+        if len(days) == 1 or not is_passed_over(states[day], states.snapshot)
+        if (stage := next((name for name in stages if (name, str(day)) not in reported), None))
+    }
 
 
-def _unexplained(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Fault:
-    """Only the type of a foreign error is told, since its text could hold anything."""
-    cause = "the run could not start, or was interrupted"
-    for event in _events(instance, run, EventType.STEP_FAILURE):
-        error = event.step_failure_data.error
+def _unexplained(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Fault | None:
+    """None if each failed step stored its cause. Of a foreign error only the type is safe to tell."""
+    events = list(_events(instance, run, EventType.STEP_FAILURE))
+    cause = None if events else "the run could not start, or was interrupted"
+    for event in events:
+        error, raised = event.step_failure_data.error, event.step_failure_data.user_failure_data
         while error and error.cause:
             error = error.cause
-        cause = f"the step {event.step_key} raised {error.cls_name if error else 'an error'}"
-    return Fault("run_failed", cause, "read the run's log in the UI", transient=True)
+        if not (raised and EXPLAINED.keys() <= raised.metadata.keys()):
+            cause = f"the step {event.step_key} raised {error.cls_name if error else 'an error'}"
+    return (
+        Fault(failures.RUN_FAILED, cause, "read the run's log in the UI", transient=True) if cause else None
+    )

@@ -1,0 +1,104 @@
+"""The colour of each day after a run, in the job's runs and in the UI's own."""
+
+import dagster as dg
+import pytest
+
+from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES
+from tests.shop import DAY, line, november
+from tokokita_assets.alerts.outbox import Outbox
+from tokokita_assets.lake import schedule
+
+both_jobs = pytest.mark.parametrize("assets", [None, [RAW, CLEAN, *SUMMARIES]], ids=["job", "ui"])
+
+
+def errors(result):
+    failures = [
+        event for event in result.all_events if event.is_step_failure or event.is_resource_init_failure
+    ]
+    return [event.event_specific_data.error.to_string() for event in failures]
+
+
+def alerts(shop, runs):
+    runs.tick("alert_outbox")
+    return [message.title for message in Outbox.load(shop.home).messages if "failed" in message.title]
+
+
+@both_jobs
+def test_one_run_builds_the_good_days_fails_the_bad_one_and_leaves_the_uncovered_grey(shop, runs, assets):
+    days = november(1, 5)
+    for day in ("2026-11-01", "2026-11-04"):
+        shop.drop_day(day)
+    shop.drop_bad_day(DAY)
+    result = runs.execute(days, assets=assets)
+    assert [runs.colours(asset, days) for asset in (RAW, CLEAN, *SUMMARIES)] == ["GG-G-", *["GR-G-"] * 4]
+    assert all(f"clean_orders failed for 1 day: {DAY}" in error for error in errors(result))
+    assert alerts(shop, runs) == [f"TokoKita: clean_orders failed for {DAY}"]
+    assert runs.catch_up() == []
+
+
+@both_jobs
+def test_a_range_that_no_file_covers_is_no_failure(shop, runs, assets):
+    assert runs.execute(november(1, 3), assets=assets).success
+    assert runs.colours(RAW, november(1, 3)) == "---"
+    assert alerts(shop, runs) == []
+
+
+def test_a_bad_day_early_in_a_long_range_is_red_until_a_later_range_mends_it(shop, runs):
+    days = ["2026-10-01", *november(1, 30), "2026-12-01"]
+    shop.drop_bad_day(days[0])
+    shop.drop("month.csv", [line(day, day) for day in days[1:]])
+    runs.execute(days)
+    assert runs.colours(GOLD, days) == "R" + "G" * 31
+    shop.drop_day(days[0])
+    mended = runs.execute(days)
+    assert runs.colours(GOLD, days) == "G" * 32
+    planned = runs.instance.get_latest_planned_materialization_info(dg.AssetKey(GOLD), days[0])
+    assert planned.run_id == mended.run_id, "the day's page no longer tells of the failed run"
+
+
+@pytest.mark.parametrize("days", [[DAY], november(1, 3)], ids=["day", "range"])
+def test_a_reexecution_from_failure_reads_the_mended_file(shop, runs, days, monkeypatch):
+    monkeypatch.setattr(schedule, "QUIET_S", 0)
+    for day in days:
+        shop.drop_day(day)
+    shop.drop_bad_day(DAY)
+    failed = runs.execute(days, tags={"dagster/sensor_name": "catch_up", "tokokita/command": "long-gone"})
+    monkeypatch.setattr(schedule, "QUIET_S", 600)  # A person asks, so the new file need not come to rest.
+    shop.drop_day(DAY)
+    assert runs.reexecute_from_failure(failed.dagster_run).success
+    assert {runs.colours(asset, days) for asset in (RAW, CLEAN, *SUMMARIES)} == {"G" * len(days)}
+    assert (shop.gold(), shop.states().failures) == (["Bogor,1,1000"], {})
+
+
+def test_a_later_stage_alone_never_works_on_rows_that_the_inbox_has_replaced(shop, runs):
+    shop.drop_bad_day(DAY)
+    runs.execute([DAY])
+    shop.drop_day(DAY)
+    (error,) = errors(runs.execute([DAY], assets=[CLEAN]))
+    assert "materialize raw_orders first" in error
+
+
+@both_jobs
+def test_a_withdrawn_day_turns_grey_and_says_so(shop, runs, assets):
+    for day in november(1, 2):
+        shop.drop_day(day)
+    built = runs.execute(november(1, 2), assets=assets)
+    assert runs.colours(GOLD, november(1, 2)) == "GG"
+    shop.inbox().retract(f"pesanan_{DAY}.csv", shop.inbox().look())
+    assert runs.execute([DAY], assets=assets).success
+    for asset in (RAW, CLEAN, *SUMMARIES):
+        assert runs.colours(asset, november(1, 2)) == "G-"
+        assert runs.observations(asset)[-1].description.startswith("Withdrawn")
+        latest = runs.instance.get_latest_materialization_event(dg.AssetKey(asset))
+        assert latest.asset_materialization.partition == "2026-11-01"
+    assert len(runs.instance.all_logs(built.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)) == 10
+    assert (runs.catch_up(), alerts(shop, runs)) == ([], [])
+
+
+@pytest.mark.parametrize("assets", [None, [RAW, CLEAN], [GOLD]])
+def test_a_run_with_no_partition_says_to_pick_one_and_alerts_nobody(shop, runs, assets):
+    shop.drop_day(DAY)
+    runs.execute([DAY])
+    (error,) = errors(runs.execute([], assets=assets))
+    assert "pick a partition" in error
+    assert alerts(shop, runs) == []
