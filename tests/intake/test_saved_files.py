@@ -30,7 +30,11 @@ def each_line(change):
 
 SAME = {
     **{f"separator {mark!r}": CLEAN.replace(",", mark) for mark in (";", "\t", "|", ", ")},
-    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
+    **{
+        encoding: CLEAN.encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "cp1252")
+    },
+    "big-endian with its mark": ("\ufeff" + CLEAN).encode("utf-16-be"),
     **{f"line end {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n")},
     "no last line end": CLEAN.rstrip(),
     "header spelling": CLEAN.replace(
@@ -43,6 +47,14 @@ SAME = {
     "totals label further in": CLEAN + ",,,Grand Total:,3,187500,\n",
     "totals with no label": CLEAN + ",,,,3,187500,\n",
     "short totals row": CLEAN + "TOTAL,187500",
+    "totals with a count": CLEAN + "Total: 2 pesanan,,,,3,187500,\n",
+    "a spreadsheet's subtotals": CLEAN.replace("\nA2", "\n,,Bogor Total,,1,175000,\nA2"),
+    "totals under a name of their own": CLEAN + ",,,Total Cabang Bogor,3,200000,\n",
+    "header in two rows": CLEAN.replace(
+        HEADER, "id_pesanan,waktu_pesanan,kota,Rincian,,Harga,status\n,,,produk,jumlah,Satuan,"
+    ),
+    "units under the header": CLEAN.replace(HEADER, HEADER + "\n,,,,(pcs),(Rp),"),
+    "date and time apart": CLEAN.replace("waktu_pesanan", "waktu_pesanan,Jam").replace(" 10:00", ",10:00"),
     "repeated header": CLEAN.replace("\nA2", f"\n{HEADER}\nA2"),
     "all quoted": each_line(lambda row: ",".join(f'"{cell}"' for cell in row.split(","))),
     "quoted after a space": each_line(lambda row: ", ".join(f'"{cell}"' for cell in row.split(","))),
@@ -80,7 +92,7 @@ REFUSED = {
     "empty": ("", "the file is empty"),
     "blank": ("\n \n", "the file is empty"),
     "no such column": (CLEAN.replace("harga_satuan", "biaya"), 'lacks the column "harga_satuan"'),
-    "no header": (f"A1,{BUYER},Jl. Mawar 1\n", "[layouts.my_export]"),
+    "no header": (f"A1,{BUYER},Jl. Mawar 1\n", "none of its first 50 rows is a header"),
     "column twice": (each_line(lambda row: row + "," + row.split(",")[4]), '"jumlah" twice'),
     "cut off": (CLEAN[:-20], "ends in the middle of row 3"),
     "cut off in a quote": (CLEAN + f'A3,{DAY} 10:00,Bogor,"Kaos\npan', "row 4 opens a quote"),
@@ -149,9 +161,12 @@ def test_short_and_long_rows_are_rejected_by_row_number(shop, padding):
     assert shop.files_holding(BUYER) == []
 
 
-def test_an_accent_deep_in_a_large_windows_file(shop):
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("", "cp1252"), ("", "utf-8"), ("\ufeff", "utf-16-be"), ("\ufeff", "utf-16-le")]
+)
+def test_an_accent_deep_in_a_large_file(shop, mark, encoding):
     rows = [line(n) for n in range(40_000)] + [line("Z", product="Café")]
-    shop.drop(NAME, "\n".join([HEADER, *rows, ""]).encode("cp1252"))
+    shop.drop(NAME, "\n".join([mark + HEADER, *rows, ""]).encode(encoding))
     assert shop.build() == {}
     assert shop.clean()["produk"].iloc[-1] == "Café"
 
@@ -183,6 +198,15 @@ def test_merged_cells_count_for_each_line_but_a_merged_price_counts_once(shop):
     assert shop.build() == {}
     assert shop.gold() == ["Bogor,2,321"]
     assert shop.clean()["alasan"].tolist() == ["", "", "", "missing_price"]
+
+
+def test_a_product_named_like_a_total_continues_its_order(shop):
+    shop.drop(NAME, [line("A"), ",,,Total Care Mouthwash,1,25000,selesai", ",,,Total Penjualan,2,26000,"])
+    assert shop.build() == {}
+    assert shop.clean()[["id_pesanan", "produk"]].to_numpy().tolist() == [
+        ["A", "Kaos"],
+        ["A", "Total Care Mouthwash"],
+    ]
 
 
 def test_every_sheet_of_orders_counts_once(shop):

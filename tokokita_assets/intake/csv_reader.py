@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
@@ -14,10 +15,12 @@ import pyarrow.csv as arrow_csv
 
 from tokokita_assets.errors import PipelineError, refusal
 from tokokita_assets.intake import limits
-from tokokita_assets.intake.header import Header, find_header, no_layout
-from tokokita_assets.intake.table import RaggedRow, TextTable
+from tokokita_assets.intake.decoration import without_decoration
+from tokokita_assets.intake.file_kinds import other_kind, refuse_by_start
+from tokokita_assets.intake.header import Header, find_header
+from tokokita_assets.intake.starter import SAMPLE_ROWS, no_layout
+from tokokita_assets.intake.table import RaggedRow, TextTable, change_values, finished
 from tokokita_assets.intake.text import encoding_of, not_text
-from tokokita_assets.intake.tidy import is_decoration
 from tokokita_assets.layouts import Layout
 
 _SEPARATORS = ",;\t|"
@@ -27,30 +30,44 @@ _ENCODED = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_csv(file: IO[bytes], layouts: Mapping[str, Layout]) -> TextTable:
-    encoding, has_quotes = encoding_of(file)
     file.seek(0)
-    head = file.read(_HEAD_BYTES).decode(encoding, errors="replace").removeprefix("\ufeff")
+    start = file.read(_HEAD_BYTES)
+    try:
+        return _read_text(file, start, layouts)
+    except PipelineError as error:
+        if error.fault.code in ("not_a_table", "no_layout", "past_limit"):
+            refuse_by_start(start)
+        raise
+
+
+def _read_text(file: IO[bytes], start: bytes, layouts: Mapping[str, Layout]) -> TextTable:
+    encoding, has_quotes = encoding_of(file)
+    head = start.decode(encoding, errors="replace").removeprefix("\ufeff")
     separators = sorted(_SEPARATORS, key=head[:2000].count, reverse=True)
     for separator in separators:
-        reader = _reader(head, separator)
-        if header := find_header(_first_rows(reader), layouts):
-            lines_above = reader.line_num
-            width = _width(header, list(islice(_first_rows(reader), 5)))
-            return _read_body(file, encoding, has_quotes, separator, header, lines_above, width)
+        rows, lines = _first_rows(head, separator, limits.HEADER_SEARCH_ROWS + 5)
+        if header := find_header(rows[: limits.HEADER_SEARCH_ROWS], layouts):
+            width = _width(header, rows[header.row + 1 :][:5])
+            return finished(
+                _read_body(file, encoding, has_quotes, separator, header, lines[header.row], width)
+            )
     if "\0" in head:
-        raise not_text()
-    raise no_layout((row for sep in separators for row in _first_rows(_reader(head, sep))), layouts)
+        raise other_kind("binary data")
+    raise no_layout((_first_rows(head, separator, SAMPLE_ROWS)[0] for separator in separators), layouts)
 
 
 def _reader(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
-def _first_rows(reader: Iterator[list[str]]) -> Iterator[list[str]]:
-    try:
-        yield from islice(reader, limits.HEADER_SEARCH_ROWS)
-    except csv.Error:
-        return
+def _first_rows(text: str, separator: str, count: int) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the line on which each of them ends."""
+    reader, rows, lines = _reader(text, separator), [], []
+    with suppress(csv.Error):
+        for row in islice(reader, count):
+            rows.append(row)
+            lines.append(reader.line_num)
+    return rows, lines
 
 
 def _width(header: Header, rows: list[list[str]]) -> int:
@@ -76,7 +93,7 @@ def _read_body(
     width: int,
 ) -> TextTable:
     wanted = [position for position in {*header.wanted, width - 1} if position < width]
-    repetitive = set(header.positions.values()) - {header.positions["order_id"]}
+    repetitive = header.repetitive
     invalid: list[Any] = []
 
     def set_aside(row: Any) -> str:
@@ -124,26 +141,19 @@ def _read_body(
     ragged = [_ragged(row.number - lines_above - 1 + first_row, row.text, separator) for row in invalid]
     numbers = np.arange(first_row, first_row + table.num_rows + len(ragged), dtype=np.int32)
     if ragged:
-        _refuse_cut_off(file, ragged[-1], int(numbers[-1]), width)
-        numbers = np.delete(numbers, [row.number - first_row for row in ragged])
+        last_row, numbers = int(numbers[-1]), np.delete(numbers, [row.number - first_row for row in ragged])
+        if ragged := without_decoration(ragged, header):
+            _refuse_cut_off(file, ragged[-1], last_row, width)
     columns = {int(name): table[name] for name in table.column_names}
     if has_quotes:
         _refuse_swallowed_rows(columns, numbers, separator, width)
-        columns |= {
-            at: _unquoted(columns[at]) for at in repetitive if pa.types.is_dictionary(columns[at].type)
-        }
+        columns |= {at: change_values(columns[at], _unquoted) for at in repetitive}
     return TextTable(header, columns, numbers, ragged)
 
 
-def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _unquoted(values: pa.Array) -> pa.Array:
     """Arrow keeps the quotes of a cell that has a space before them, as in `a, "b"`."""
-    chunks = [
-        pa.DictionaryArray.from_arrays(
-            chunk.indices, pc.replace_substring_regex(chunk.dictionary, r'^ +"(.*)" *$', r"\1"), safe=False
-        )
-        for chunk in column.chunks
-    ]
-    return pa.chunked_array(chunks, column.type)
+    return pc.replace_substring_regex(values, r'^ +"(.*)" *$', r"\1")
 
 
 def _explained(error: Exception, ragged_rows: int) -> PipelineError:
@@ -174,7 +184,7 @@ def _swallows_rows(text: str, separator: str) -> bool:
 def _refuse_cut_off(file: IO[bytes], row: RaggedRow, last_row: int, width: int) -> None:
     file.seek(-2, io.SEEK_END)
     ends_a_line = bool({*b"\r\n"} & {*file.read()})
-    if row.number == last_row and len(row.cells) < width and not ends_a_line and not is_decoration(row.cells):
+    if row.number == last_row and len(row.cells) < width and not ends_a_line:
         cause = f"the file is truncated: it ends in the middle of row {row.number}"
         raise refusal("truncated", cause, "copy or export it again")
 

@@ -1,4 +1,4 @@
-"""How large a delivery may be. docs/inbox.md states the same figures."""
+"""How large a delivery may be. docs/files.md states the same figures."""
 
 from tokokita_assets.errors import PipelineError, refusal
 
@@ -12,6 +12,9 @@ CELL_CHARACTERS = 32_767
 DAYS = 4000
 RAGGED_ROWS = 100_000
 HEADER_SEARCH_ROWS = 50
+# A sheet is laid out in memory up to its last row and column, at 32 bytes for each cell.
+EMPTY_CELLS = 4_000_000
+_EMPTY_CELLS_FOR_EACH_FILLED = 8
 
 _SPLIT = "export a shorter period into each file"
 
@@ -33,3 +36,18 @@ def cell_too_long(row: int | None = None) -> PipelineError:
     where = f"row {row}" if row else "it"
     fix = 'shorten the cell, or close the quote (") that was left open'
     return past_limit(f"{where} has a cell that is too long", f"{CELL_CHARACTERS:,} characters", fix)
+
+
+def check_extent(rows: int, columns: int, filled_cells: int) -> None:
+    if columns > COLUMNS:
+        raise too_many_columns()
+    if rows * columns > EMPTY_CELLS + _EMPTY_CELLS_FOR_EACH_FILLED * filled_cells:
+        raise stray_cell(f"as far out as row {rows:,} or column {columns}")
+
+
+def stray_cell(where: str) -> PipelineError:
+    return past_limit(
+        f"a stray cell lies far from the table, {where}, and leaves a sheet almost empty",
+        f"{EMPTY_CELLS:,} empty cells",
+        "find it with Ctrl+End, and delete the rows and columns beyond the table",
+    )

@@ -122,7 +122,7 @@ def _tables(member: Member, settings: Settings) -> Iterator[TextTable]:
     if member.is_workbook:
         from tokokita_assets.intake.workbook_reader import read_workbook
 
-        yield from read_workbook(member.file, settings.layouts, settings.currency)
+        yield from read_workbook(member.file, settings.layouts)
     else:
         yield read_csv(member.file, settings.layouts)
 

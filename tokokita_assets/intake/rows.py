@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokokita_assets.intake.dating import latest_time, refuse_swapped_dates
+from tokokita_assets.intake.decoration import decoration_rows
 from tokokita_assets.intake.differences import differences
 from tokokita_assets.intake.header import Header, column_name
+from tokokita_assets.intake.ids import clean_ids
 from tokokita_assets.intake.prices import (
     quantity_mark,
     refund_rows,
     refuse_lost_thousands,
     refuse_other_currencies,
 )
-from tokokita_assets.intake.table import RaggedRow, TextTable
-from tokokita_assets.intake.tidy import check_cell_lengths, decoration_rows, is_decoration, tidy_ids
+from tokokita_assets.intake.table import RaggedRow, TextTable, check_cell_lengths
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.orders.fields import FIELD_OF_KEY
 from tokokita_assets.orders.schema import RAW
@@ -26,8 +27,6 @@ from tokokita_assets.parsing.arrays import Integers, Mask
 from tokokita_assets.parsing.times import Times, parse_times
 from tokokita_assets.phrases import counted, quoted
 from tokokita_assets.settings import Settings
-
-_TOTALS_LABEL = r"(?i)^\W*(grand ?total|sub ?total|total|jumlah)\b"
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> R
         table, times = table.filter(keep), times[keep]
 
     meaning, refunds = _meaning_of(table, header, settings, has_unused_values=len(decoration) > 0)
-    if ragged := [row for row in source.ragged if not is_decoration(row.cells)]:
+    if ragged := source.ragged:
         ragged_table, ragged_times = _ragged_rows(ragged, header, parse)
         table = _stacked(table, ragged_table)
         in_order = np.argsort(table["baris"].to_numpy(), kind="stable")
@@ -115,7 +114,7 @@ def _fields_of(source: TextTable) -> pa.Table:
     }
     for column in (ids, *columns.values()):
         check_cell_lengths(column, numbers)
-    return pa.table({"baris": numbers, "id_pesanan": tidy_ids(ids, numbers), **columns})
+    return pa.table({"baris": numbers, "id_pesanan": clean_ids(ids, numbers), **columns})
 
 
 def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Table, Times]:
@@ -131,10 +130,9 @@ def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Ta
         return table, times
     ids, products = cells("id_pesanan", rows), cells("produk", rows)
     has_no_id = np.asarray(pc.equal(ids, ""))
-    is_total = np.asarray(pc.match_substring_regex(products, _TOTALS_LABEL))
     same_id = np.asarray(pc.equal(ids, cells("id_pesanan", rows - 1)))
     first_line = np.arange(len(times))
-    first_line[rows[np.asarray(pc.not_equal(products, "")) & np.where(has_no_id, ~is_total, same_id)]] = 0
+    first_line[rows[np.asarray(pc.not_equal(products, "")) & (has_no_id | same_id)]] = 0
     first_line = np.maximum.accumulate(first_line)
     first_line = np.where(np.isnat(times[first_line]), np.arange(len(times)), first_line)
     for name in ("id_pesanan", "waktu_pesanan"):

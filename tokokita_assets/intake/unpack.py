@@ -13,13 +13,16 @@ from typing import IO, NamedTuple, cast
 
 from tokokita_assets.errors import PipelineError, refusal
 from tokokita_assets.intake import limits
+from tokokita_assets.intake.file_kinds import refuse_by_parts
 from tokokita_assets.intake.listing import is_passed_over
 
 _ZIP, _GZIP, _OLD_EXCEL = b"PK", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MARKS = {"[Content_Types].xml", "mimetype"}
 _BLOCK_BYTES = 4 << 20
-# A filled cell past column ZZ. The reader would lay out every cell up to it, in every row.
-_FAR_CELL = re.compile(rb'<c r="[A-Z]{3}\d+"[^>/]*><')
+# A tag at the very start, or a table after a plain title.
+_MARKUP = re.compile(
+    rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\s*<[?!a-z][^<>]*[<>]|[\w .:/()-]*\s*<(table|html)\b)", re.IGNORECASE
+)
 
 
 class Member(NamedTuple):
@@ -45,6 +48,7 @@ def members(name: str, file: IO[bytes], scratch: Path, *, nested: bool = False) 
                 yield from members(name, inner, scratch, nested=True)
         elif magic.startswith(_ZIP) and not magic[2:].isalnum():
             archive = zipfile.ZipFile(file)
+            refuse_by_parts(archive.namelist())
             if _WORKBOOK_MARKS.intersection(archive.namelist()):
                 _check_workbook(archive)
                 yield Member(name, file, is_workbook=True)
@@ -52,7 +56,13 @@ def members(name: str, file: IO[bytes], scratch: Path, *, nested: bool = False) 
                 _refuse_nested(nested)
                 yield from _archive_members(name, archive, scratch)
         else:
-            yield Member(name, file, is_workbook=magic == _OLD_EXCEL)
+            yield Member(name, file, is_workbook=magic == _OLD_EXCEL or is_markup(file))
+
+
+def is_markup(file: IO[bytes]) -> bool:
+    """Whether it is HTML or XML, in UTF-16 or not."""
+    file.seek(0)
+    return bool(_MARKUP.match(file.read(4096).replace(b"\0", b"")))
 
 
 def _archive_members(name: str, archive: zipfile.ZipFile, scratch: Path) -> Iterator[Member]:
@@ -74,9 +84,8 @@ def _check_workbook(archive: zipfile.ZipFile) -> None:
     for item in archive.infolist():
         # Reading to the end also checks the size that the workbook states, which may be false.
         with archive.open(item) as stream:
-            while block := stream.read(_BLOCK_BYTES):
-                if _FAR_CELL.search(block):
-                    raise limits.too_many_columns()
+            while stream.read(_BLOCK_BYTES):
+                pass
 
 
 def _refuse_nested(nested: bool) -> None:
