@@ -17,6 +17,13 @@ READER_VERSION = _digest_of_source(*_SHARED, "intake/*.py", "orders/fields.py")
 """Of the code that turns a file into raw rows."""
 
 RULES_VERSION = _digest_of_source(
-    *_SHARED, "orders/*.py", "stages/clean.py", "stages/gold.py", "stages/tallies.py", "lake/frames.py"
+    *_SHARED,
+    "orders/*.py",
+    "stages/clean.py",
+    "stages/gold.py",
+    "stages/tallies.py",
+    "lake/frames.py",
+    "lake/clean.py",
+    "lake/gold.py",
 )
 """Of the code that turns raw rows into clean and gold."""

@@ -1,6 +1,6 @@
 import pytest
 
-from tokokita_assets.orders.cities import city_names, standard_city
+from tokokita_assets.orders.cities import city_namer, standard_city
 
 SPELLINGS = {
     "Bandung": ["KOTA BANDUNG", "Bandung City", " bandung ", "Kotamadya Bandung", "Kota\u00a0Bandung"],
@@ -8,7 +8,7 @@ SPELLINGS = {
     "Jakarta Selatan": ["South Jakarta", "Kota Administrasi Jakarta Selatan", "KOTA ADM. JAKARTA SELATAN"],
     "Jakarta Pusat": ["Central Jakarta City"],
     "Kab. Bandung Barat": ["West Bandung Regency"],
-    "Kab. Kota Waringin Timur": ["KAB. KOTA WARINGIN TIMUR"],
+    "Kab. Kotawaringin Timur": ["KAB. KOTA WARINGIN TIMUR"],
     "Kotamobagu": ["KOTA KOTAMOBAGU", "Kota Mobagu"],
     "Kabanjahe": ["KABANJAHE"],
     "Kab. Toli-Toli": ["KAB. TOLI-TOLI"],
@@ -22,7 +22,7 @@ def test_every_spelling_gives_the_standard_name(name):
 
 
 def test_an_alias_matches_any_spelling_of_its_key():
-    assert city_names(["JKT", "kota jkt", "Kab. Jkt"], {"Jkt": "Jakarta"}) == [
+    assert list(map(city_namer({"Jkt": "Jakarta"}), ["JKT", "kota jkt", "Kab. Jkt"])) == [
         "Jakarta",
         "Jakarta",
         "Kab. Jkt",

@@ -6,7 +6,10 @@ from decimal import Decimal
 import pytest
 
 from tests.shop import BUYER, DAY, HEADER, line
-from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, mostly_distinct
+from tokokita_assets.lake.parquet import LARGE_DAY_ROWS
+from tokokita_assets.lake.stage import CLEAN
+
+LENIENT = "max_rejected_share = 1"
 
 
 def reasons(shop):
@@ -15,22 +18,27 @@ def reasons(shop):
 
 
 def test_each_reason_to_reject_with_its_value(shop):
-    bad = [line(""), "B,kemarin,Bogor,Kaos,1,1000,selesai", line("C", quantity=1.5), line("D", quantity=0)]
+    shop.configure(LENIENT)
+    bad = [line(""), "B,kemarin,Bogor,Kaos,1,1000,selesai", line("C", quantity=1.5555), line("D", quantity=0)]
     bad += [line("E", price=""), line("F", price="gratis"), line("G", price=-1), line("H", status="hilang")]
-    shop.drop_day(DAY, [line("A", price=0), *bad])
-    shop.build()
-    assert shop.clean()[["baris", "kelas", "alasan", "nilai"]].to_numpy().tolist() == [
-        [2, "valid", "", ""],
-        [3, "rejected", "no_order_id", ""],
-        [4, "rejected", "unreadable_time", "kemarin"],
-        [5, "rejected", "bad_quantity", "1.5"],
-        [6, "rejected", "bad_quantity", "0"],
-        [7, "rejected", "missing_price", ""],
-        [8, "rejected", "unreadable_price", "gratis"],
-        [9, "rejected", "negative_price", "-1"],
-        [10, "rejected", "unknown_status", "hilang"],
+    bad += [line("I", quantity=-1), line("J", price=5_000_000_001)]
+    shop.drop_day(DAY, [*bad, *(line(n, price=0) for n in range(10))])
+    assert shop.build() == {}
+    assert shop.clean()[["baris", "kelas", "alasan", "nilai"]].to_numpy().tolist()[:11] == [
+        [2, "rejected", "no_order_id", ""],
+        [3, "rejected", "unreadable_time", "kemarin"],
+        [4, "rejected", "bad_quantity", "1.5555"],
+        [5, "rejected", "bad_quantity", "0"],
+        [6, "rejected", "missing_price", ""],
+        [7, "rejected", "unreadable_price", "gratis"],
+        [8, "rejected", "negative_price", "-1"],
+        [9, "rejected", "unknown_status", "hilang"],
+        [10, "rejected", "bad_quantity", "-1"],
+        [11, "rejected", "above_max_line", "5000000001"],
+        [12, "valid", "", ""],
     ]
-    assert shop.gold() == ["Bogor,1,0"]
+    assert shop.gold() == ["Bogor,10,0"]
+    assert shop.state().facts(CLEAN).rejected_amount == 3000
 
 
 def test_the_last_of_repeated_lines_decides(shop):
@@ -40,6 +48,7 @@ def test_the_last_of_repeated_lines_decides(shop):
 
 
 def test_a_rejected_line_is_no_repeat_and_repeats_nothing(shop):
+    shop.configure(LENIENT)
     shop.drop_day(DAY, [line(), line(status="?")])
     assert reasons(shop) == ["", "unknown_status"]
 
@@ -63,6 +72,7 @@ def test_repeats_that_differ_in_an_unknown_column_need_a_decision(shop, setting,
 
 
 def test_blank_city_and_status_come_from_the_same_order(shop):
+    shop.configure(LENIENT)
     lines = [
         line(city="", status=""),
         line(product="Topi", city="Depok"),
@@ -86,6 +96,7 @@ def test_ids_are_text_and_belong_to_their_source(shop):
 
 
 def test_money_is_exact(shop):
+    shop.configure("max_line = 1e14")
     shop.drop_day(
         DAY, [line(n, price="0.1", quantity=3) for n in range(10)] + [line("X", price="9007199254740.9931")]
     )
@@ -103,18 +114,38 @@ def test_money_is_exact(shop):
     ],
 )
 def test_overflow_is_an_error(shop, lines):
+    shop.configure("max_line = 1e13")
     shop.drop_day(DAY, lines)
     assert shop.build()[DAY].code == "overflow"
     assert shop.gold() is None
 
 
 @pytest.mark.parametrize(
-    ("bad", "good", "passes"), [(1, 0, False), (10, 1, True), (11, 98, False), (11, 99, True), (0, 0, True)]
+    ("bad", "good", "passes"),
+    [(1, 0, False), (10, 9, False), (10, 10, True), (11, 98, False), (11, 99, True), (0, 0, True)],
 )
-def test_quality_gate(shop, bad, good, passes):
+def test_the_gate_counts_rows(shop, bad, good, passes):
     shop.drop_day(DAY, [line(f"B{n}", price="") for n in range(bad)] + [line(n) for n in range(good)])
     assert (shop.build() == {}) == passes
     assert (shop.gold() is not None) == passes
+
+
+def test_the_gate_weighs_rupiah(shop):
+    good = [line(n, price=30_000) for n in range(3)]
+    shop.drop_day(DAY, [*good, line("X", price=10_001, status="hilang")])
+    assert "worth Rp10,001 of Rp100,001" in shop.build()[DAY].cause
+    assert shop.gold() is None
+    shop.drop_day(DAY, [*good, line("X", price=10_000, status="hilang")])
+    assert shop.build() == {}
+    assert (shop.gold(), shop.state().facts(CLEAN).rejected_amount) == (["Bogor,3,90000"], 10_000)
+
+
+def test_a_line_above_the_limit_stops_the_day_until_the_limit_is_raised(shop):
+    shop.drop_day(DAY, [line("A"), line("B", quantity=2, price=3_000_000_000)])
+    assert "raise max_line" in shop.build()[DAY].fix
+    shop.configure("max_line = 6e9")
+    assert shop.build() == {}
+    assert shop.gold() == ["Bogor,2,6000001000"]
 
 
 def test_a_failed_gate_keeps_earlier_outputs_and_lists_the_rows(shop):
@@ -158,7 +189,6 @@ def test_a_large_day_is_exact_whether_its_prices_repeat_or_differ(shop, prices):
     lines = [line(number, price=amount) for number, amount in enumerate(amounts)]
     shop.drop_day(DAY, [*lines, line(0, price="Rp 100.000"), line("X", price="murah"), line("Y", price=-5)])
     assert shop.build() == {}
-    assert bool(mostly_distinct(shop.root / f"raw/pesanan_{DAY}.parquet", ["harga"])) == (prices > 7)
     assert shop.gold() == [f"Bogor,{len(amounts)},{sum(amounts)}"]
     assert shop.clean().query("kelas != 'valid'")[["alasan", "nilai"]].to_numpy().tolist() == [
         ["repeated_line", str(len(lines) + 2)],

@@ -22,8 +22,12 @@ HomeOption = Annotated[
     typer.Option("--home", metavar="DIR", help="The home folder. Default: TOKOKITA_HOME, else ./data."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-FirstDay = Annotated[str | None, typer.Argument(metavar="[DAY]", help="A day as YYYY-MM-DD, a month as YYYY-MM, or yesterday.")]
-LastDay = Annotated[str | None, typer.Argument(metavar="[LAST_DAY]", help="The last day or month of a range.")]
+FirstDay = Annotated[
+    str | None, typer.Argument(metavar="[DAY]", help="A day as YYYY-MM-DD, a month as YYYY-MM, or yesterday.")
+]
+LastDay = Annotated[
+    str | None, typer.Argument(metavar="[LAST_DAY]", help="The last day or month of a range.")
+]
 
 
 @app.command()

@@ -32,7 +32,7 @@ def code_version(stage: Stage) -> str:
 
 def described(stage: Stage) -> dict[str, Any]:
     """The `dg.asset` arguments that follow from the stage and its columns."""
-    columns = {RAW: schema.RAW, CLEAN: schema.CLEAN}.get(stage) or schema.summary_columns(stage.grouped_by)
+    columns = stage.columns
     metadata: dict[str, Any] = {
         "dagster/column_schema": dg.TableSchema(
             [dg.TableColumn(c.name, c.type, c.description) for c in columns]

@@ -32,6 +32,13 @@ class Facts(BaseModel):
     reasons: dict[str, int] = Field(default_factory=dict)
     revenue: Decimal = Decimal(0)
     orders: int = 0
+    cancelled_amount: Decimal = Decimal(0)
+    unpaid_amount: Decimal = Decimal(0)
+    returned_amount: Decimal = Decimal(0)
+    rejected_amount: Decimal = Decimal(0)
+    """What rejected rows leave out of the revenue, as far as it can be read."""
+    unknown_statuses: list[str] = Field(default_factory=list)
+    """Safe to show: a status that could be a buyer's detail is given as its place, in parentheses."""
 
     def count(self, row_class: str) -> int:
         return sum(classes[row_class].rows for classes in self.classes.values() if row_class in classes)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.parsing.columns import is_blank, matches, numbers
-from tokokita_assets.parsing.money import SCALE, scaled
+from tokokita_assets.parsing.money import LIMIT, SCALE, scaled
 
 AMOUNT_CELLS = ("jumlah", "harga", "diskon", "harga_awal", "diskon_penjual", "jumlah_retur")
 _THOUSANDTH = SCALE // 1000
@@ -16,6 +16,7 @@ def read_amounts(cells: pd.DataFrame, meaning: Meaning) -> pd.DataFrame:
     """Money is in whole ten-thousandths, and what cannot be read is NA.
 
     `amount` is after the shop's discounts and before returns. It and `quantity` are negative for a refund.
+    `list_amount` is of the units that were not returned.
     """
 
     def money(name: str) -> "pd.Series[Any]":
@@ -53,13 +54,14 @@ def read_amounts(cells: pd.DataFrame, meaning: Meaning) -> pd.DataFrame:
         amount = amount.mask(is_listed, list_amount)
         discount += or_zero(money("diskon_penjual"), "diskon_penjual").abs().where(is_listed, 0)
     discount = discount.where((discount >= 0) & (discount <= amount).fillna(True))
-    amount -= discount
+    amount = amount - discount
 
     returned = returned_amount = pd.Series(0, cells.index, "Int64")
     if "jumlah_retur" in meaning.fields:
         returned = or_zero(units("jumlah_retur"), "jumlah_retur").mask(is_refund, 0)
         returned = returned.where((returned >= 0) & (returned <= quantity.abs()))
         returned_amount = scaled(amount, returned, quantity.abs()).fillna(0)
+        list_amount = list_amount - scaled(list_amount, returned, quantity.abs())
 
     sign = 1 - 2 * is_refund
     return pd.DataFrame(
@@ -69,7 +71,7 @@ def read_amounts(cells: pd.DataFrame, meaning: Meaning) -> pd.DataFrame:
             "price": price,
             "discount": discount,
             "amount": amount * sign,
-            "list_amount": list_amount.mask(is_refund),
+            "list_amount": list_amount.where(list_amount < LIMIT).mask(is_refund),
             "returned": returned.astype(float) / SCALE,
             "returned_amount": returned_amount,
         }

@@ -1,182 +1,141 @@
-"""Give every raw row exactly one class. Several days can be cleaned in one call, with the same result."""
+"""From raw rows to clean rows: read them, give each exactly one class, and work out what it counts."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from tokokita_assets.orders.cities import city_names
-from tokokita_assets.orders.context import Context, FileFacts
-from tokokita_assets.orders.money import MISSING, NEGATIVE, UNREADABLE
-from tokokita_assets.orders.reasons import OFFENDING_COLUMN, Reason
-from tokokita_assets.orders.schema import CLASSES, UNKNOWN
-from tokokita_assets.orders.supersede import superseded_rows
-from tokokita_assets.orders.values import NO_SALE, UNKNOWN_STATUS, Values, read_statuses, read_values
-from tokokita_assets.parsing.arrays import (
-    Integers,
-    Mask,
-    categorical,
-    codes,
-    distinct,
-    group_max,
+from tokokita_assets.layouts import Meaning
+from tokokita_assets.orders.amounts import AMOUNT_CELLS, read_amounts
+from tokokita_assets.orders.cities import city_namer, province_of
+from tokokita_assets.orders.fields import FIELDS, TEXT_COLUMNS
+from tokokita_assets.orders.lines import Meanings, by_meaning, is_a_time, read_status, read_time
+from tokokita_assets.orders.products import skus
+from tokokita_assets.orders.rules import Rule, rules
+from tokokita_assets.orders.schema import UNKNOWN
+from tokokita_assets.orders.shifted import without_details
+from tokokita_assets.parsing.columns import (
+    as_text,
+    blanks_as,
     is_blank,
-    joint_key,
-    numbered,
-    relabel,
-    single_spaced,
-    subdivide,
+    is_in,
+    mostly_blank,
+    mostly_missing,
+    only_where,
+    renamed,
+    replaced,
+    trimmed,
+    with_blanks,
+    with_columns,
 )
+from tokokita_assets.parsing.groups import filled_within, order_numbers
+from tokokita_assets.parsing.money import LIMIT
+from tokokita_assets.settings import Settings
 from tokokita_assets.threads import both
 
-_CLASS_OF_REASON = np.array([CLASSES.index(reason.row_class) for reason in Reason], np.int8)
+_CARRIED = [field.name for field in FIELDS if field.carried and field.name != "id_pesanan"]
 
 
-class _Verdicts:
-    """Each row's reason and offending value. The first reason given to a row stands."""
+def clean_rows(rows: pd.DataFrame, meanings: Meanings, settings: Settings) -> pd.DataFrame:
+    """The ledger's rows of some days, in the same order, with the columns of clean.
 
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self._rows = rows
-        self.reason = np.zeros(len(rows), np.int8)
-        self._value = np.zeros(len(rows), np.int32)
-        self._texts = [pa.array([""], pa.large_string())]
-
-    def give(self, reason: Reason, positions: Integers, values: pa.Array | None = None) -> None:
-        undecided = self.reason[positions] == Reason.NONE
-        positions = positions[undecided]
-        self.reason[positions] = reason
-        if values is not None:
-            values = values.filter(undecided)
-        elif reason in OFFENDING_COLUMN:
-            column = self._rows[OFFENDING_COLUMN[reason]]
-            values = distinct(column).take(codes(column)[positions])
-        if values is not None:
-            self._value[positions] = sum(map(len, self._texts)) + np.arange(len(positions))
-            self._texts.append(values.cast(pa.large_string()))
-
-    def give_where(self, reason: Reason, applies: Mask) -> None:
-        if applies.any():
-            self.give(reason, np.flatnonzero(applies))
-
-    def values(self) -> pd.Categorical:
-        return categorical(self._value, pa.concat_arrays(self._texts))
-
-
-def clean_rows(rows: pd.DataFrame, context: Context) -> pd.DataFrame:
-    """Raw rows, sorted by the day number `hari`, to clean rows in the same order.
-
-    Text columns other than the order id are categorical. `omzet` is in ten-thousandths and is kept
-    for rows of every class. Two more columns tell the quality gate of lines that it must not pass:
-    `too_large`, and `conflict`, the position of the later line that a duplicate differs from, or -1.
+    `sumber` keeps the source's own name, and the columns that the gate needs come along.
     """
-    files = [context.files[name] for name in rows["berkas"].cat.categories]
-    day, file = rows["hari"].to_numpy(), codes(rows["berkas"])
-    has_id = (rows["id_pesanan"] != "").to_numpy()
-    # Numbering the ids is the slowest step, so the other core reads the values meanwhile.
-    ids, values = both(
-        lambda: numbered(pa.array(rows["id_pesanan"].array)),
-        lambda: read_values(rows, files, context.timezone),
+    lines = _read(with_blanks(rows, TEXT_COLUMNS), meanings, settings)
+    lines = without_details(with_columns(lines, _classes(lines, rules(settings))), _CARRIED)
+    names = {
+        "kota": blanks_as(lines["kota"], UNKNOWN),
+        "provinsi": renamed(lines["kota"], lambda city: province_of(city) or UNKNOWN),
+        "produk": blanks_as(lines["produk"], UNKNOWN),
+    }
+    return with_columns(lines, names | _figures(lines))
+
+
+def _read(rows: pd.DataFrame, meanings: Meanings, settings: Settings) -> pd.DataFrame:
+    """The rows with all that the rules look at."""
+
+    def layout_rules(cells: pd.DataFrame, meaning: Meaning) -> pd.DataFrame:
+        flags = {"is_native": meaning.layout == "native", "drops_repeats": meaning.repeats == "duplicate"}
+        return pd.DataFrame(flags, cells.index)
+
+    def read_words() -> pd.DataFrame:
+        lines = _tidied(rows, settings)
+        lines = with_columns(lines, by_meaning(lines, meanings, ["waktu_pesanan"], read_time))
+        lines = with_columns(lines, by_meaning(lines, meanings, ["status"], read_status))
+        return with_columns(lines, by_meaning(lines, meanings, [], layout_rules))
+
+    amounts, lines = both(lambda: by_meaning(rows, meanings, AMOUNT_CELLS, read_amounts), read_words)
+    lines = with_columns(lines, amounts)
+    # A refund's status often says "returned". It subtracts all the same, unless its sale is left out too.
+    progress = lines["progress"]
+    has_sale = is_in(progress, "returned") & lines["terjual"]
+    subtracts = lines["is_refund"] & (
+        is_in(progress, "open", "complete") | is_blank(lines["status"]) | has_sale
     )
-    order = subdivide(ids, day, codes(rows["sumber"]))
-    order_in_file = subdivide(order, file)
-    rows = _tidied(rows, order_in_file, has_id, context)
-    status = read_statuses(rows, files)
-
-    verdicts = _Verdicts(rows)
-    superseded = superseded_rows(rows, order, order_in_file, has_id, files, context.moved)
-    for reason, positions, newer_file in superseded:
-        verdicts.give(reason, positions, newer_file)
-    verdicts.give_where(Reason.WRONG_CELL_COUNT, ~is_blank(rows["cacat"]))
-    verdicts.give_where(Reason.NO_ORDER_ID, ~has_id)
-    verdicts.give_where(Reason.UNREADABLE_TIME, np.isnat(values.time))
-    verdicts.give_where(Reason.BAD_QUANTITY, values.quantity == 0)
-    verdicts.give_where(Reason.MISSING_PRICE, values.price == MISSING)
-    verdicts.give_where(Reason.UNREADABLE_PRICE, values.price == UNREADABLE)
-    verdicts.give_where(Reason.NEGATIVE_PRICE, values.price == NEGATIVE)
-    verdicts.give_where(Reason.BAD_DISCOUNT, values.bad_discount)
-    verdicts.give_where(Reason.UNKNOWN_STATUS, status == UNKNOWN_STATUS)
-    repeats, last_lines = _repeats(rows, order_in_file, values, files, verdicts.reason == Reason.NONE)
-    verdicts.give(Reason.REPEATED_LINE, repeats, pa.array(rows["baris"].to_numpy()[last_lines]))
-    verdicts.give_where(Reason.CANCELLED_STATUS, status == NO_SALE)
-    verdicts.give_where(Reason.CANCELLATION_TIME, ~is_blank(rows["waktu_batal"]))
-
-    conflict = np.full(len(rows), -1, np.int32)
-    differences = codes(rows["pembeda"])
-    conflict[repeats] = np.where(differences[repeats] != differences[last_lines], last_lines, -1)
-    first_order_of_day = order[np.searchsorted(day, np.arange(int(day.max()) + 1))]
-    return pd.DataFrame(
-        {
-            **{
-                name: rows[name]
-                for name in ("hari", "sumber", "berkas", "baris", "id_pesanan", "variasi", "pembeda")
-            },
-            "urutan": order - first_order_of_day[day],
-            "waktu_pesanan": values.time,
-            "kota": relabel(rows["kota"], _unknown_for_blank),
-            "produk": relabel(rows["produk"], _unknown_for_blank),
-            "jumlah": values.quantity,
-            "omzet": values.amount,
-            "kelas": categorical(_CLASS_OF_REASON[verdicts.reason], pa.array(CLASSES)),
-            "alasan": categorical(verdicts.reason, pa.array([reason.label for reason in Reason])),
-            "nilai": verdicts.values(),
-            "too_large": values.too_large & (verdicts.reason == Reason.NONE),
-            "conflict": conflict,
-        },
-        copy=False,
-    )
+    return with_columns(lines, {"progress": replaced(progress, subtracts, "refund")})
 
 
-def _tidied(rows: pd.DataFrame, order: Integers, has_id: Mask, context: Context) -> pd.DataFrame:
-    def cities(texts: pa.Array) -> pa.Array:
-        return pa.array(city_names(texts.to_pylist(), context.city_aliases), pa.large_string())
-
-    def only_times(texts: pa.Array) -> pa.Array:  # Exports write "-" for "never".
-        return pc.if_else(pc.match_substring_regex(texts, "[1-9]"), texts, "")
-
-    trimmed = {name: relabel(rows[name], single_spaced) for name in ("produk", "variasi", "status")}
-    rows = rows.assign(
-        **trimmed, kota=relabel(rows["kota"], cities), waktu_batal=relabel(rows["waktu_batal"], only_times)
-    )
-    return rows.assign(
-        **{name: _inherited(rows[name], order, has_id) for name in ("kota", "status", "waktu_batal")}
-    )
-
-
-def _inherited(column: "pd.Series[Any]", order: Integers, has_id: Mask) -> "pd.Series[Any] | pd.Categorical":
-    """Fill each blank from the first line of its order that has a value."""
-    blank = is_blank(column)
-    if blank.all() or not blank.any():
-        return column
-    rows_left = np.arange(len(column), 0, -1, dtype=np.int32) * ~blank
-    donor = group_max(order, rows_left)
-    takers = np.flatnonzero(blank & has_id & (donor > 0))
-    filled = codes(column).copy()
-    filled[takers] = filled[len(column) - donor[takers]]
-    return categorical(filled, distinct(column))
+def _tidied(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Standard names, with what an export says only once for an order given to all its lines."""
+    order = pd.Series(order_numbers(rows["hari"].to_numpy(), rows["urutan"].to_numpy()), copy=False)
+    lines = with_columns(rows, {name: trimmed(rows[name]) for name in _CARRIED})
+    city_name = city_namer(settings.cities)
+    of_order = {
+        "kota": renamed(lines["kota"], city_name),
+        "status": lines["status"],
+        "waktu_batal": replaced(lines["waktu_batal"], ~is_a_time(lines["waktu_batal"]), ""),
+    }
+    filled = {name: filled_within(column, order) for name, column in of_order.items()}
+    own_city = renamed(rows["sumber"], lambda source: city_name(settings.source(source).city or ""))
+    filled["kota"] = replaced(filled["kota"], is_blank(filled["kota"]) & ~is_blank(own_city), own_city)
+    return with_columns(lines, filled | {"order": order, "sku": skus(lines, settings.products)})
 
 
-def _unknown_for_blank(texts: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(texts, ""), UNKNOWN, texts)
+def _classes(lines: pd.DataFrame, ordered_rules: list[Rule]) -> dict[str, "pd.Series[Any]"]:
+    """`kelas`, `alasan` and `nilai`. The ledger has already said which rows are superseded."""
+    superseded = ~is_blank(lines["diganti"])
+    lines["undecided"] = ~superseded
+    rule_number = np.zeros(len(lines), np.int8)
+    shown = [as_text(lines["diganti_oleh"][superseded])]
+    for number, rule in enumerate(ordered_rules, 1):
+        applies = lines["undecided"] & rule.applies(lines).to_numpy(bool, na_value=False)
+        if len(found := np.flatnonzero(applies)):
+            rule_number[found] = number
+            lines["undecided"] &= ~applies
+            shown += [as_text(lines[rule.shows].take(found))] if rule.shows else []
+
+    class_of = {"": "valid"} | {rule.reason: rule.row_class for rule in ordered_rules}
+    reasons = pd.Series(pd.Categorical.from_codes(rule_number, pd.Index(class_of), validate=False))
+    return {
+        "kelas": replaced(renamed(reasons, class_of.__getitem__), superseded, "superseded"),
+        "alasan": replaced(reasons, superseded, lines["diganti"]),
+        "nilai": mostly_blank(pd.concat(shown), pd.RangeIndex(len(lines))),
+    }
 
 
-def _repeats(
-    rows: pd.DataFrame, order: Integers, values: Values, files: Sequence[FileFacts], undecided: Mask
-) -> tuple[Integers, Integers]:
-    """The positions of lines that a later line repeats, and of that last line for each."""
-    drops_repeats = np.array([facts.layout.repeats == "duplicate" for facts in files])
-    positions = np.flatnonzero(undecided & drops_repeats[codes(rows["berkas"])])
-    # Nearly sorted already, so this sort is quick and leaves few lines to compare in full.
-    key = joint_key(order[positions], codes(rows["produk"])[positions])
-    by_key = np.argsort(key, kind="stable")
-    key = key[by_key]
-    same_as_next = np.flatnonzero(key[1:] == key[:-1])
-    alike = np.zeros(len(key), bool)
-    alike[same_as_next] = alike[same_as_next + 1] = True
-    positions = positions[by_key[alike]]
+def _figures(lines: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
+    """What each line counts, and what it does not."""
+    amount, quantity, reason = lines["amount"], lines["quantity"], lines["alasan"]
+    is_valid = is_in(lines["kelas"], "valid")
+    progress = replaced(lines["progress"], is_in(reason, "cancellation_time"), "cancelled")
+    progress = replaced(progress, is_in(reason, "all_units_returned"), "returned")
 
-    numbers = (pd.factorize(column[positions])[0] for column in (values.quantity, values.price))
-    line = pd.factorize(joint_key(key[alike], codes(rows["variasi"])[positions], *numbers))[0]
-    last = group_max(line, positions)
-    return positions[last != positions], last[last != positions]
+    # Few lines have anything left out, so only those are looked at.
+    is_refund, is_returned = lines["is_refund"] & is_valid, (lines["returned"] > 0) & is_valid
+    came_back = is_in(lines["kelas"], "cancelled") & is_in(progress, "returned") & ~lines["is_refund"]
+    # An amount above the limit may be a phone number.
+    set_aside = ~is_valid & ~lines["is_refund"] & ~is_in(reason, "above_max_line")
+    left_out = pd.concat([amount[set_aside], lines["returned_amount"][is_returned], -amount[is_refund]])
+    units_back = pd.concat([quantity[came_back], lines["returned"][is_returned], -quantity[is_refund]])
+    if is_returned.any():
+        amount, quantity = amount - lines["returned_amount"], (quantity - lines["returned"]).round(3)
+    return {
+        "urutan": only_where(lines["urutan"], ~lines["is_refund"]),
+        "waktu_pesanan": lines["time"],
+        "tahap": progress,
+        "jumlah": only_where(quantity, is_valid),
+        "omzet": only_where(amount, is_valid),
+        "harga_daftar": only_where(lines["list_amount"], is_valid),
+        "jumlah_retur": mostly_missing(units_back, lines.index),
+        "di_luar_omzet": mostly_missing(left_out[left_out < LIMIT], lines.index),
+    }

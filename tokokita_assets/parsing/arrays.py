@@ -1,6 +1,5 @@
-"""Small array tools that let a rule look at each distinct value once."""
+"""Small array tools, between pandas, NumPy and Arrow."""
 
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -24,11 +23,19 @@ def distinct(column: "pd.Series[Any]") -> pa.Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
+def integer_parts(column: "pd.Series[Any]") -> tuple[Integers, Mask]:
+    """A column's integers, which say nothing where it is NA, and where that is."""
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy(), np.broadcast_to(False, len(column))
+    values = pa.array(column.array)  # Unlike `to_numpy`, this does not copy.
+    return np.frombuffer(values.buffers()[1] or b"", column.dtype.type, len(values)), column.isna().to_numpy()
+
+
 def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
     """`values[row_codes]`, with equal values merged."""
     merged = values.dictionary_encode()
     if len(merged.dictionary) < len(values):
-        row_codes = merged.indices.to_numpy()[row_codes]
+        row_codes = merged.indices.to_numpy().astype(row_codes.dtype)[row_codes]
     return from_distinct(row_codes, merged.dictionary)
 
 
@@ -41,16 +48,8 @@ def from_codes(row_codes: Integers, dtype: Any) -> pd.Categorical:
     return cast(pd.Categorical, pd.Categorical.from_codes(row_codes, dtype=dtype, validate=False))
 
 
-def relabel(column: "pd.Series[Any]", change: Callable[[pa.Array], pa.Array]) -> pd.Categorical:
-    return categorical(codes(column), change(distinct(column)))
-
-
 def single_spaced(texts: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"[\s\p{Z}]{2,}|[^\S ]|\x{a0}", " "))
-
-
-def is_blank(column: "pd.Series[Any]") -> Mask:
-    return np.asarray(column.cat.categories == "")[codes(column)]
 
 
 def numbered(texts: pa.Array | pa.ChunkedArray) -> Integers:
@@ -74,19 +73,6 @@ def joint_key(*parts: Integers) -> Integers:
         key += part
         size *= width
     return key
-
-
-def subdivide(groups: Integers, *by: Integers) -> Integers:
-    """Split groups further and number them by first appearance, as `groups` already is."""
-    varying = [part for part in by if len(part) and part.min() != part.max()]
-    return pd.factorize(joint_key(groups, *varying))[0].astype(np.int32) if varying else groups
-
-
-def group_max(groups: Integers, values: Integers) -> Integers:
-    """For each row, the largest of its group's non-negative values."""
-    largest = np.zeros(int(groups.max(initial=0)) + 1, values.dtype)
-    np.maximum.at(largest, groups, values)
-    return largest[groups]
 
 
 def group_sum(groups: Integers, values: Integers, size: int) -> Integers:

@@ -12,12 +12,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.parsing.arrays import categorical, codes, distinct, from_codes, joint_key, single_spaced
+from tokokita_assets.parsing.arrays import (
+    Integers,
+    categorical,
+    codes,
+    distinct,
+    from_codes,
+    from_distinct,
+    integer_parts,
+    joint_key,
+    single_spaced,
+)
 from tokokita_assets.parsing.money import parse_numbers
 from tokokita_assets.parsing.times import parse_times
 from tokokita_assets.threads import in_parallel
 
 _ROWS_AT_ONCE = 250_000
+_FEW = 4
 _BLANK = pd.CategoricalDtype(pd.Index([""], dtype="str"))
 
 
@@ -50,8 +61,10 @@ def _for_rows(column: "pd.Series[Any]", holds: Any) -> "pd.Series[bool]":
     chosen = np.flatnonzero(holds)
     if len(chosen) in (0, len(holds)):
         found = np.full(len(column), len(chosen) > 0)
+    elif len(chosen) <= _FEW:
+        found = np.logical_or.reduce([codes(column) == code for code in chosen.tolist()])
     else:
-        found = codes(column) == int(chosen[0]) if len(chosen) == 1 else holds[codes(column)]
+        found = holds[codes(column)]
     return pd.Series(found, column.index, copy=False)
 
 
@@ -95,11 +108,51 @@ def replaced(
         return column
     own = distinct(column)
     texts = pa.array([other], own.type) if isinstance(other, str) else distinct(other)
-    theirs = len(own) if isinstance(other, str) else codes(other).astype(np.int32) + len(own)
-    merged = categorical(
-        np.where(where, theirs, codes(column).astype(np.int32)), pa.concat_arrays([own, texts])
+    merged = pa.concat_arrays([own, texts]).dictionary_encode()
+    row_codes = codes(column).astype(np.min_scalar_type(-len(merged.dictionary) - 1))
+    theirs, chosen = merged.indices.to_numpy()[len(own) :], where.to_numpy()
+    row_codes[chosen] = theirs[0] if isinstance(other, str) else theirs[codes(other)[chosen]]
+    return pd.Series(from_distinct(row_codes, merged.dictionary), column.index, copy=False)
+
+
+def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """As `astype("str")`, with no Python string made on the way."""
+    texts = distinct(column).take(codes(column)) if column.dtype == "category" else pa.array(column.array)
+    return pd.Series(pd.array(texts.cast(pa.large_string()), dtype="str"), column.index)
+
+
+def mostly_blank(texts: "pd.Series[str]", index: pd.RangeIndex) -> "pd.Series[Any]":
+    """A categorical that has `texts` in their own rows of `index`, and is blank in the others."""
+    encoded = pa.concat_arrays([pa.array([""], pa.large_string()), distinct(texts)]).dictionary_encode()
+    row_codes = np.zeros(len(index), np.min_scalar_type(-len(encoded.dictionary) - 1))
+    row_codes[texts.index] = encoded.indices.to_numpy()[1:]
+    return pd.Series(from_distinct(row_codes, encoded.dictionary), index, copy=False)
+
+
+def mostly_missing(values: "pd.Series[Any]", index: "pd.Index[int]") -> "pd.Series[Any]":
+    """As `reindex`, for a range. Rows with no value take next to no memory."""
+    if values.dtype == float:
+        return (
+            values.reindex(index)
+            if len(values)
+            else pd.Series(np.broadcast_to(np.nan, len(index)), copy=False)
+        )
+    data, missing = np.zeros(len(index), np.int64), np.ones(len(index), bool)
+    data[values.index], missing[values.index] = (
+        values.to_numpy(np.int64, na_value=0),
+        values.isna().to_numpy(),
     )
-    return pd.Series(merged, column.index, copy=False)
+    return pd.Series(pd.arrays.IntegerArray(data, missing), index, copy=False)
+
+
+def only_where(column: "pd.Series[Any]", condition: "pd.Series[bool]") -> "pd.Series[Any]":
+    """As `where`, with integers that stay exact and are not copied."""
+    if column.dtype == float:
+        return pd.Series(np.where(condition, column, np.nan), column.index, copy=False)
+    values, missing = integer_parts(column)
+    return pd.Series(
+        pd.arrays.IntegerArray(values, missing | ~condition.to_numpy()), column.index, copy=False
+    )
 
 
 def per_distinct_row(cells: pd.DataFrame, function: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
@@ -108,7 +161,9 @@ def per_distinct_row(cells: pd.DataFrame, function: Callable[[pd.DataFrame], pd.
         starts = range(0, max(len(cells), 1), _ROWS_AT_ONCE)
         return pd.concat(in_parallel(lambda at: function(cells.iloc[at : at + _ROWS_AT_ONCE]), starts))
     varying = [codes(column) for _, column in cells.items() if len(column.cat.categories) > 1]
-    key = joint_key(*varying) if varying else np.zeros(len(cells), np.int64)
+    if not varying:
+        return _spread(function(cells.iloc[:1]), np.broadcast_to(0, len(cells)), cells.index)
+    key = joint_key(*varying)
     size = int(key.max(initial=0)) + 1
     if size > 4 * len(key):
         key, seen = pd.factorize(key)
@@ -119,24 +174,25 @@ def per_distinct_row(cells: pd.DataFrame, function: Callable[[pd.DataFrame], pd.
     results = function(cells.take(example[occurs]).reset_index(drop=True))
     if not occurs.all():
         key = (np.cumsum(occurs) - 1).take(key, out=key, mode="clip")
-    return pd.DataFrame(
-        {name: _spread(column, key) for name, column in results.items()}, cells.index, copy=False
-    )
+    return _spread(results, key, cells.index)
 
 
-def _spread(column: "pd.Series[Any]", positions: Any) -> Any:
-    def spread(values: Any) -> Any:
-        if (
-            len(values)
-            and (values.view(f"u{values.itemsize}") == values[:1].view(f"u{values.itemsize}")).all()
-        ):
+def _spread(results: pd.DataFrame, positions: Integers, index: "pd.Index[Any]") -> pd.DataFrame:
+    """As `take`. A column with one value throughout takes no time and no memory."""
+
+    def taken(values: Any) -> Any:
+        bits = values.view(f"u{values.itemsize}")
+        if len(bits) and (bits == bits[0]).all():
             return np.broadcast_to(values[0], len(positions))
         return values.take(positions, mode="clip")
 
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return from_codes(spread(codes(column)), column.dtype)
-    if column.dtype == "Int64":
-        return pd.arrays.IntegerArray(
-            spread(column.to_numpy(np.int64, na_value=0)), spread(column.isna().to_numpy())
-        )
-    return spread(column.to_numpy())
+    def spread(column: "pd.Series[Any]") -> Any:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return from_codes(taken(codes(column)), column.dtype)
+        if column.dtype == "Int64":
+            return pd.arrays.IntegerArray(
+                taken(column.to_numpy(int, na_value=0)), taken(column.isna().to_numpy())
+            )
+        return taken(column.to_numpy())
+
+    return pd.DataFrame({name: spread(column) for name, column in results.items()}, index, copy=False)

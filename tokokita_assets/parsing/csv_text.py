@@ -14,7 +14,10 @@ _FORMULA_START = r'(^|[;\t\r\n])([\s"]*[=+@-])'
 _PLAIN_NEGATIVE = r"^-[0-9][0-9.,]*$"
 
 
-def text_cells(values: pa.Array) -> pa.Array:
+def text_cells(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.large_string())
     if pa.types.is_dictionary(values.type):
         if len(values.dictionary) < len(values):
             return text_cells(values.dictionary).take(values.indices)
@@ -26,6 +29,11 @@ def text_cells(values: pa.Array) -> pa.Array:
     values = pc.if_else(pc.match_substring_regex(values, _PLAIN_NEGATIVE), values, harmless)
     in_quotes = _joined([_text('"'), pc.replace_substring(values, '"', '""'), _text('"')], "")
     return pc.if_else(pc.match_substring_regex(values, r'[",\r\n]'), in_quotes, values)
+
+
+def plain_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without the apostrophes that `text_cells` puts before a formula."""
+    return pc.replace_substring_regex(cells, _FORMULA_START.replace(")(", ")'("), r"\1\2")
 
 
 def csv_files(header: Sequence[str], cells: Sequence[pa.Array], bounds: Integers) -> list[bytes]:

@@ -13,7 +13,8 @@ from tokokita_assets.days import ONE_DAY, days_between
 from tokokita_assets.lake.gold import gold_table
 from tokokita_assets.lake.stage import CLEAN, GOLD, Stage
 from tokokita_assets.lake.states import DayState, DayStates
-from tokokita_assets.orders.reasons import Reason
+from tokokita_assets.orders.rules import rules
+from tokokita_assets.settings import Settings
 
 DEFAULT_DAYS = 30
 _TOP = 10
@@ -86,7 +87,7 @@ def top(states: DayStates, period: Period, stage: Stage) -> list[Ranked]:
 
 
 def rejects(period: Period) -> list[tuple[str, int]]:
-    rejected = {reason.label for reason in Reason if reason.row_class == "rejected"}
+    rejected = {rule.reason for rule in rules(Settings()) if rule.row_class == "rejected"}
     counts: Counter[str] = Counter()
     for facts in filter(None, (state.facts(CLEAN) for state in period.counted)):
         counts.update({reason: rows for reason, rows in facts.reasons.items() if reason in rejected})

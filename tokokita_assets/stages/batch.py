@@ -15,11 +15,11 @@ from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
 from tokokita_assets.stages.clean import draft_clean
 from tokokita_assets.stages.gold import draft_gold, preview
-from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Draft, Failed
+from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Draft, Failed, Refused
 from tokokita_assets.stages.raw import draft_raw
 from tokokita_assets.threads import in_parallel
 
-Drafter = Callable[[Snapshot, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Fault]]
+Drafter = Callable[[Snapshot, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Refused | Fault]]
 
 
 def build_batch(home: Home, stage: Stage, force: bool, days: Sequence[date]) -> list[Done | Failed] | Fault:
@@ -57,6 +57,7 @@ def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) 
     drafts = drafter(snapshot, stage, todo)
     ready = {day: draft for day, draft in drafts.items() if isinstance(draft, Draft)}
     outcomes += [Failed(day, fault) for day, fault in drafts.items() if isinstance(fault, Fault)]
+    outcomes += [Failed(day, draft.fault) for day, draft in drafts.items() if isinstance(draft, Refused)]
     outputs = in_parallel(
         lambda day: _publish(snapshot.home, ready[day], todo[day].builds.get(stage.name), force), ready
     )

@@ -18,6 +18,14 @@ class Draft:
 
 
 @dataclass(frozen=True)
+class Refused:
+    """The day's rows are known, but must not be published."""
+
+    fault: Fault
+    facts: Facts
+
+
+@dataclass(frozen=True)
 class Done:
     day: date
     build: Build

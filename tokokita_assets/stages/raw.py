@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from tokokita_assets.errors import Fault, PipelineError
 from tokokita_assets.intake.pieces import piece_bytes, read_piece
+from tokokita_assets.lake.frames import empty_table
 from tokokita_assets.lake.parquet import to_parquet
 from tokokita_assets.lake.records import DayRecord, Facts, Tally
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import Stage
 from tokokita_assets.orders import schema
-from tokokita_assets.stages.frames import empty_table
 from tokokita_assets.stages.outcome import Draft
 
 

@@ -1,0 +1,37 @@
+"""Find rows whose cells have shifted, and hide what they may say of a buyer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from tokokita_assets.orders.privacy import CONTACT, FULL_NAME, HIDDEN, may_quote
+from tokokita_assets.parsing.columns import as_text, is_in, matches, replaced, with_columns
+
+_READ_AS = {"waktu_pesanan": "time", "jumlah": "quantity", "harga": "price"}
+_PLAIN_WORD = "^[a-z]*$"
+
+
+def without_details(lines: pd.DataFrame, text_columns: Sequence[str]) -> pd.DataFrame:
+    """A shifted row loses its `text_columns`, and its `nilai` unless that is plainly harmless."""
+    is_rejected = is_in(lines["kelas"], "rejected")
+    shifted = _shifted(lines.loc[is_rejected, [*_READ_AS, *_READ_AS.values(), "status", "progress"]])
+    hide = matches(lines["nilai"], CONTACT) & ~is_in(lines["kelas"], "superseded")
+    if len(shifted):
+        values = as_text(lines["nilai"][shifted])
+        is_harmless = values.str.match(_PLAIN_WORD) | values.map(lambda value: may_quote(value, orders=1))
+        hide[shifted[~is_harmless]] = True
+        is_shifted = pd.Series(lines.index.isin(shifted))
+        lines = with_columns(lines, {name: replaced(lines[name], is_shifted, "") for name in text_columns})
+    return with_columns(lines, {"nilai": replaced(lines["nilai"], hide, HIDDEN)})
+
+
+def _shifted(rejected: pd.DataFrame) -> "pd.Index[Any]":
+    """Those with a name or a contact where a number belongs, or with two cells that make no sense."""
+    is_unknown = is_in(rejected["progress"], "") & matches(rejected["status"], r"\S")
+    senseless, personal = is_unknown.astype(int), is_unknown & matches(rejected["status"], CONTACT)
+    for cell, value in _READ_AS.items():
+        unread = as_text(rejected[cell][rejected[value].isna()]).astype("category")
+        senseless.loc[unread.index] += matches(unread, r"\S")
+        personal.loc[unread.index] |= matches(unread, CONTACT) | matches(unread, FULL_NAME)
+    return rejected.index[personal | (senseless > 1)]

@@ -1,0 +1,115 @@
+"""Three things that `groupby` does too slowly for a day of millions of rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tokokita_assets.parsing.arrays import Integers, codes, from_codes, group_sum, joint_key
+from tokokita_assets.threads import in_parallel
+
+_WORTH_THREADS = 500_000
+
+
+def order_numbers(day: Integers, number_in_day: Integers) -> Integers:
+    """Numbers that tell the orders of several days apart."""
+    if not len(day) or day.min() == day.max():
+        return number_in_day
+    counts = np.zeros(int(day.max()) + 1, number_in_day.dtype)
+    np.maximum.at(counts, day, number_in_day + 1)
+    numbers: Integers = (np.cumsum(counts) - counts)[day] + number_in_day
+    return numbers
+
+
+def filled_within(column: "pd.Series[Any]", groups: "pd.Series[int]") -> "pd.Series[Any]":
+    """Each blank of a categorical takes the first value that its group has."""
+    if "" not in column.cat.categories or len(column.cat.categories) == 1:
+        return column
+    blank, values, group = column.cat.categories.get_loc(""), codes(column), groups.to_numpy()
+    is_blank = values == blank
+    if not is_blank.any():
+        return column
+    first = np.full(int(group.max()) + 1, blank, values.dtype)
+    first[group[~is_blank][::-1]] = values[~is_blank][::-1]  # The last one written stays.
+    return pd.Series(from_codes(np.where(is_blank, first[group], values), column.dtype), column.index)
+
+
+def last_twins(rows: pd.DataFrame, among: "pd.Series[bool]") -> "pd.Series[int]":
+    """For each row that a later one equals, the label of the last such row.
+
+    The first column numbers groups, and the second is a categorical: few rows agree even in those two.
+    """
+    group, chosen = rows.iloc[:, 0].to_numpy(), among.to_numpy()
+    kinds = len(rows.iloc[:, 1].cat.categories)
+    # In 32 bits a sort is twice as fast, and a key that is shared by chance only adds rows to compare.
+    room = min(kinds, np.iinfo(np.int32).max // (int(group.max(initial=0)) + 1)) or 1
+    keys = group.astype(np.int32) * room
+    keys += codes(rows.iloc[:, 1]) % np.int32(room)
+    keys = keys[chosen]
+    keys.sort()
+    is_suspect = np.zeros(int(group.max(initial=0)) + 1, bool)
+    is_suspect[keys[1:][keys[1:] == keys[:-1]] // room] = True
+    suspects = np.flatnonzero(is_suspect[group] & chosen)
+
+    parts = (pd.factorize(column.array[suspects], use_na_sentinel=False)[0] for _, column in rows.items())
+    line, distinct_lines = pd.factorize(joint_key(*parts))
+    last = np.zeros(len(distinct_lines), np.int64)
+    last[line] = suspects
+    is_repeated = last[line] != suspects
+    return pd.Series(rows.index[last[line][is_repeated]], rows.index[suspects[is_repeated]])
+
+
+def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, str]) -> pd.DataFrame:
+    """As `rows.groupby(by, as_index=False).agg(**measures)`, for "sum", "size" and "nunique".
+
+    "nunique" is for numbers that start from 0 within each value of the first key, as `urutan` does each day.
+    """
+    keys = [rows[name].astype("category") for name in by]
+    sizes = [max(len(key.cat.categories), 1) for key in keys]
+    cell = np.zeros(len(rows), np.int64)
+    for key, size in zip(keys, sizes, strict=True):
+        if size > 1:
+            cell *= size
+            cell += codes(key)
+    cells = np.arange(0)
+    if is_sparse := (width := int(np.prod(sizes))) > max(16 * len(rows), 1 << 16):
+        cell, cells = pd.factorize(cell, sort=True)
+        width = len(cells)
+
+    def measure(what: tuple[str, str]) -> Any:
+        if what[1] == "size":
+            return np.bincount(cell, minlength=width)
+        if what[1] == "nunique":
+            return _count_distinct(cell, width, codes(keys[0]), rows[what[0]])
+        if what[1] != "sum":
+            raise ValueError(f"use groupby for {what[1]!r}")
+        if rows[what[0]].dtype == float:
+            values = rows[what[0]].to_numpy()
+            return np.bincount(cell, np.where(np.isnan(values), 0, values), width)
+        return group_sum(cell, rows[what[0]].to_numpy(np.int64, na_value=0), width)
+
+    wanted = list(dict.fromkeys([*measures.values(), (by[0], "size")]))
+    found = dict(zip(wanted, in_parallel(measure, wanted, worth_it=len(rows) > _WORTH_THREADS), strict=True))
+    filled = np.flatnonzero(found[by[0], "size"])
+    places = np.unravel_index(cells[filled] if is_sparse else filled, sizes)
+    labels = {
+        name: pd.Series(from_codes(place, key.dtype)).astype(rows[name].dtype)
+        for name, key, place in zip(by, keys, places, strict=True)
+    }
+    return pd.DataFrame(labels | {name: found[what][filled] for name, what in measures.items()})
+
+
+def _count_distinct(cell: Integers, width: int, day: Integers, numbers: "pd.Series[Any]") -> Integers:
+    order = numbers.to_numpy(np.int32, na_value=0)
+    if numbers.hasnans:
+        known = numbers.notna().to_numpy()
+        cell, day, order = cell[known], day[known], order[known]
+    order = order_numbers(day, order).astype(np.intp)
+    # Most orders lie in one cell. Count each in one of its cells, and sort only the lines that lie elsewhere.
+    home = np.full(int(order.max(initial=0)) + 1, width, np.int64)
+    home[order] = cell
+    counts = np.bincount(home, minlength=width + 1)[:width]
+    elsewhere = np.flatnonzero(home.take(order) != cell)
+    pairs = np.sort(order[elsewhere] * width + cell[elsewhere])
+    return counts + np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % width, minlength=width)
