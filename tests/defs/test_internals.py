@@ -1,5 +1,6 @@
 """These fail when Dagster changes what defs/internals/ relies on."""
 
+import re
 import sqlite3
 import time
 from contextlib import closing, contextmanager
@@ -11,8 +12,10 @@ from dagster._core.scheduler.instigation import TickData, TickStatus
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage, SqliteEventLogStorage
 
 import tokokita_assets
-from tests.shop import DAY, november, wait_until
+from tests.dagster_runs import GOLD
+from tests.shop import DAY, line, november, wait_until
 from tokokita_assets.defs.event_log import OpenSqliteEventLog
+from tokokita_assets.defs.internals import day_events
 from tokokita_assets.defs.internals.ticks import drop_repeated_ticks
 
 
@@ -51,6 +54,30 @@ def test_the_event_log_stores_what_dagsters_own_single_file_would(shop, runs, tm
             )
     assert dumps[0] == dumps[1]
     assert len(dumps[0]["asset_keys"]) == 5
+
+
+def test_the_copied_events_of_a_long_range_are_those_that_dagster_would_store(shop, runs, monkeypatch):
+    for day in november(1, 4):
+        shop.drop_day(day, [line(f"A{day}", day, price=day[-1] + "000", product='`"é')])
+    runs.execute(november(1, 4))
+
+    def stored():
+        result = runs.execute(november(1, 4))
+        entries = runs.instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
+        versions = runs.instance.event_log_storage.get_latest_tags_by_partition(
+            dg.AssetKey(GOLD), dg.DagsterEventType.ASSET_MATERIALIZATION, ["dagster/data_version"]
+        )
+        text = re.sub(
+            rf'{result.run_id}|"timestamp": [\d.]+|pointer/\w+": "\d+', "", dg.serialize_value(entries)
+        )
+        return len(result.get_asset_materialization_events()), text, versions
+
+    by_dagster = stored()
+    monkeypatch.setattr(day_events, "_LONG_RANGE", 1)
+    monkeypatch.setattr(day_events, "_COPIES_IN_A_ROW", 2)
+    copied = stored()
+    assert (by_dagster[0], copied[0]) == (20, 10)
+    assert copied[1:] == by_dagster[1:]
 
 
 def test_a_run_with_a_database_of_its_own_keeps_it(shop, runs, tmp_path):

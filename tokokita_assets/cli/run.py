@@ -148,12 +148,16 @@ class Command:
         self.launcher.load_definitions(settings.delivered_from(min([settings.first_day, *days])))
         together = _SIDE_BY_SIDE if runs[0].may_wait else 1
         # The claim keeps catch-up off these days, and shows that the runs' process is alive.
-        command, done = f"command-{uuid.uuid4().hex}", set()
+        command, places = (
+            f"command-{uuid.uuid4().hex}",
+            {str(day): place for place, day in enumerate(days, 1)},
+        )
+        reached: dict[str, int] = {}
         with claim(self.home, command, days), progress_bar("Building") as advance:
 
             def count(stage: str, day: str) -> None:
-                done.add((stage, day))
-                advance(len(done), len(days) * len(STAGES))
+                reached[stage] = max(reached.get(stage, 0), places.get(day, 0))
+                advance(sum(reached.values()), len(days) * len(STAGES))
 
             self.launcher.on_day_done = count
             for start in range(0, len(runs), together):

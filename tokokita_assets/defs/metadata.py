@@ -8,6 +8,7 @@ from typing import Any
 
 import dagster as dg
 
+from tokokita_assets.defs.internals.day_events import DayEvent, Markdown, Value
 from tokokita_assets.defs.pipeline import PIPELINE
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
@@ -48,7 +49,7 @@ def described(stage: Stage) -> dict[str, Any]:
             }
         )
     return {
-        "description": _DESCRIPTIONS.get(stage) or f"Orders and revenue for each {stage.grouped_by}.",
+        "description": _DESCRIPTIONS.get(stage) or stage.description or None,
         "group_name": stage.policy,
         "kinds": {"pandas", stage.file.rpartition(".")[2]},
         "owners": [OWNER],
@@ -61,13 +62,11 @@ def described(stage: Stage) -> dict[str, Any]:
     }
 
 
-def materialization(
-    home: Home, stage: Stage, done: Done, upstream_event: int | None
-) -> dg.AssetMaterialization:
+def materialization(home: Home, stage: Stage, done: Done, upstream_event: int | None) -> DayEvent:
     facts, path = done.build.facts, stage.output(home, done.day)
-    metadata: dict[str, Any] = {
+    metadata: dict[str, Value] = {
         "dagster/partition_row_count": facts.rows,
-        "path": dg.MetadataValue.path(str(path)),
+        "path": path,
         "seconds": round(done.build.seconds, 4),
     }
     if stage != RAW:
@@ -78,7 +77,7 @@ def materialization(
     if stage == GOLD:
         metadata["orders"] = facts.orders
     if stage in GOLD_STAGES:
-        metadata["preview"] = dg.MetadataValue.md(_preview(path))
+        metadata["preview"] = Markdown(_preview(path))
 
     tags = {
         "dagster/code_version": code_version(stage),
@@ -89,7 +88,7 @@ def materialization(
         tags[f"dagster/input_data_version/{stage.upstream.name}"] = done.upstream_digest
         tags[f"dagster/input_event_pointer/{stage.upstream.name}"] = str(upstream_event or "NULL")
     description = "Skipped: already up to date." if done.skipped else None
-    return dg.AssetMaterialization(stage.name, description, metadata, str(done.day), tags)
+    return DayEvent(stage.name, str(done.day), description, metadata, tags)
 
 
 def held_observation(snapshot: Snapshot, stage: Stage, held: Held) -> dg.AssetObservation:

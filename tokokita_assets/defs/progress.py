@@ -18,8 +18,8 @@ from tokokita_assets.defs.runs import days_of
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.stage import STAGES, Stage
 
-# Showing a day as being built costs an event for each asset, so a long range shows only its end.
-_DAYS_SHOWN_AT_WORK = 31
+# Showing a day as being built costs an event for each asset, so a longer range shows only its last.
+_MOST_SHOWN_AT_WORK = 31
 
 
 def stages_before(stage: Stage) -> list[Stage]:
@@ -46,11 +46,9 @@ class Progress:
                 self._planned[stage] = set(self.days)
                 continue
             # A day's page tells of the last run that planned it, which must not be an old failure.
-            older = self.days[:-_DAYS_SHOWN_AT_WORK]
+            older = self.days[:-1] if len(self.days) > _MOST_SHOWN_AT_WORK else []
             known = days_ever_planned(self._instance, stage.name) if older else set()
-            self._plan(
-                stage, {*self.days[-_DAYS_SHOWN_AT_WORK:], *(day for day in older if str(day) in known)}
-            )
+            self._plan(stage, set(self.days) - {day for day in older if str(day) not in known})
 
     def todo(self, stage: Stage) -> list[date]:
         """The days that the stage has yet to decide, and that no earlier stage has stopped."""

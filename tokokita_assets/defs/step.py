@@ -13,6 +13,7 @@ import dagster as dg
 from tokokita_assets.alerts.outbox import post_once
 from tokokita_assets.alerts.wording import Problem, Wording
 from tokokita_assets.defs.internals.asset_events import output_reports_nothing
+from tokokita_assets.defs.internals.day_events import DayReporter
 from tokokita_assets.defs.metadata import held_observation, materialization, read_observation
 from tokokita_assets.defs.pipeline import (
     EXPLAINED,
@@ -115,6 +116,7 @@ class _Step:
             quiet_seconds(context.run),
         )
         upstream_event = _latest_event(context.instance, stage.upstream)
+        reporter = DayReporter(context.instance, len(days))
         held, passed_over, waiting = [], [], []
         for outcome in map(self._as_range_sees_it, attempt.outcomes(days)):
             day = outcome.day
@@ -127,7 +129,7 @@ class _Step:
                 continue
             if isinstance(outcome, Done):
                 progress.built[stage].add(day)
-                yield materialization(home, stage, outcome, upstream_event)
+                yield from reporter.report(materialization(home, stage, outcome, upstream_event))
             elif outcome.state == "passed_over":
                 passed_over.append(day)
                 continue
@@ -136,6 +138,7 @@ class _Step:
                 yield held_observation(attempt.snapshot, stage, outcome)
             if day in earlier and earlier[day].stage == stage.name:
                 Failure.delete(home, day)
+        reporter.flush()
         progress.hold(stage, held)
         progress.leave_out(passed_over + waiting)
         if passed_over:

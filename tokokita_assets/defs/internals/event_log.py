@@ -7,11 +7,10 @@ asset event twice. A run that has such a database keeps it.
 
 import os
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy
@@ -37,6 +36,7 @@ _BUSY_TIMEOUT_S = 60
 
 # A run has one of each for every asset and day.
 _DAILY_EVENTS = (DagsterEventType.ASSET_MATERIALIZATION_PLANNED, DagsterEventType.ASSET_MATERIALIZATION)
+_MATERIALIZED = DagsterEventType.ASSET_MATERIALIZATION.value
 _RUN_ENDS = (DagsterEventType.RUN_SUCCESS, DagsterEventType.RUN_FAILURE, DagsterEventType.RUN_CANCELED)
 _INSERT_EVENT = """
     INSERT INTO event_logs (run_id, event, dagster_event_type, timestamp, step_key, asset_key, partition)
@@ -50,6 +50,9 @@ _UPSERT_ASSET = """
         last_materialization = coalesce(excluded.last_materialization, last_materialization),
         last_run_id = excluded.last_run_id,
         last_materialization_timestamp = excluded.last_materialization_timestamp"""
+
+# An event's columns, and its tags.
+Row = tuple[dict[str, Any], Mapping[str, str]]
 
 
 def _without_stray_days(entry: EventLogEntry) -> EventLogEntry:
@@ -68,6 +71,7 @@ def _without_stray_days(entry: EventLogEntry) -> EventLogEntry:
 class OpenSqliteEventLog(SqliteEventLogStorage):
     def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
         self._open: OrderedDict[tuple[int, str], Connection] = OrderedDict()
+        self.last_materialization_row: dict[str, Any] | None = None
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -101,7 +105,7 @@ class OpenSqliteEventLog(SqliteEventLogStorage):
         return engine.connect()
 
     def _has_own_file(self, run_id: str | None) -> bool:
-        return bool(run_id and Path(self.path_for_shard(run_id)).exists())
+        return bool(run_id and os.path.exists(self.path_for_shard(run_id)))  # noqa: PTH110 - for each event
 
     def run_connection(self, run_id: str | None = None) -> AbstractContextManager[Connection]:
         return self._connect(run_id if run_id and self._has_own_file(run_id) else INDEX_SHARD_NAME)
@@ -119,7 +123,7 @@ class OpenSqliteEventLog(SqliteEventLogStorage):
     def store_event_batch(self, events: Sequence[EventLogEntry]) -> None:
         for is_plain, alike in groupby(events, key=self._is_plain):
             if is_plain:
-                self._store_plain(alike)
+                self.store_rows(list(map(self._row, alike)))
                 continue
             for event in map(_without_stray_days, alike):
                 if self._has_own_file(event.run_id):
@@ -135,18 +139,24 @@ class OpenSqliteEventLog(SqliteEventLogStorage):
         is_known = kind in _DAILY_EVENTS or not (kind in ASSET_EVENTS or kind in ASSET_CHECK_EVENTS)
         return is_known and self._has_current_schema and not self._has_own_file(event.run_id)
 
-    def _store_plain(self, events: Iterable[EventLogEntry]) -> None:
-        """The rows that Dagster would write, with each event serialized once and no SQL compiled."""
+    def _row(self, event: EventLogEntry) -> Row:
+        row = self._event_to_row(event)
+        if row["dagster_event_type"] != _MATERIALIZED:
+            return row, {}
+        self.last_materialization_row = row
+        return row, self._tags_for_asset_event(event)
+
+    def store_rows(self, rows: Iterable[Row]) -> None:
+        """What Dagster would write, with each event serialized once and no SQL compiled."""
         with self._cursor() as cursor:
-            for event in events:
-                row = self._event_to_row(event)
+            for row, tags in rows:
                 asset, at = row["asset_key"], row["timestamp"].isoformat(" ", "microseconds")
                 event_id = cursor.execute(_INSERT_EVENT, row | {"timestamp": at}).lastrowid
-                if event.dagster_event_type in _DAILY_EVENTS:
-                    tags = self._tags_for_asset_event(event).items()
-                    cursor.executemany(_INSERT_TAG, [(event_id, asset, *tag, at) for tag in tags])
-                    record = stored_record(row["event"], event_id) if event.asset_materialization else None
-                    cursor.execute(_UPSERT_ASSET, (asset, record, event.run_id, at))
+                if asset:
+                    cursor.executemany(_INSERT_TAG, [(event_id, asset, *tag, at) for tag in tags.items()])
+                    is_built = row["dagster_event_type"] == _MATERIALIZED
+                    record = stored_record(row["event"], event_id) if is_built else None
+                    cursor.execute(_UPSERT_ASSET, (asset, record, row["run_id"], at))
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:

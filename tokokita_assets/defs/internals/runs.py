@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 import dagster as dg
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
-from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 
 _REPOSITORY = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("tokokita"), "__repository__")
@@ -43,6 +42,9 @@ def unfinished_backfills(
     instance: dg.DagsterInstance, assets: Collection[dg.AssetKey]
 ) -> Iterator[tuple[set[str], dg.RunsFilter]]:
     """Each backfill's partitions, and how to find the runs that it has launched so far."""
+    # Only a sensor needs this, and it takes a tenth of a second to import.
+    from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+
     for backfill in instance.get_backfills(BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])):
         keys = set(backfill.partition_names or ())
         if data := backfill.asset_backfill_data:
