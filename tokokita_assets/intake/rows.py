@@ -128,13 +128,18 @@ def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Ta
     rows = rows[np.asarray(pc.equal(cells("waktu_pesanan", rows), ""))]
     if not len(rows) or "produk" not in table.column_names:
         return table, times
-    ids, products = cells("id_pesanan", rows), cells("produk", rows)
-    has_no_id = np.asarray(pc.equal(ids, ""))
-    same_id = np.asarray(pc.equal(ids, cells("id_pesanan", rows - 1)))
-    first_line = np.arange(len(times))
-    first_line[rows[np.asarray(pc.not_equal(products, "")) & (has_no_id | same_id)]] = 0
-    first_line = np.maximum.accumulate(first_line)
-    first_line = np.where(np.isnat(times[first_line]), np.arange(len(times)), first_line)
+    products, has_no_id = cells("produk", rows), np.asarray(pc.equal(cells("id_pesanan", rows), ""))
+    rows = rows[np.asarray(pc.not_equal(products, "")) & ~(has_no_id & is_total)]
+
+    def first_lines(followers: Integers) -> Integers:
+        first = np.arange(len(times))
+        first[followers] = 0
+        first = np.maximum.accumulate(first)
+        return np.where(np.isnat(times[first]), np.arange(len(times)), first)
+
+    # A line with another id starts an order that has no time.
+    ids, first_ids = cells("id_pesanan", rows), cells("id_pesanan", first_lines(rows)[rows])
+    first_line = first_lines(rows[np.asarray(pc.or_(pc.equal(ids, ""), pc.equal(ids, first_ids)))])
     for name in ("id_pesanan", "waktu_pesanan"):
         table = table.set_column(table.column_names.index(name), name, table[name].take(first_line))
     return table, times[first_line]

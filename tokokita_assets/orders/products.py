@@ -36,8 +36,12 @@ def sku_or_name(rows: pd.DataFrame) -> "pd.Series[Any]":
     def each(names: pd.DataFrame) -> pd.DataFrame:
         sku, product, variation = (names[name].astype("str") for name in _NAMING)
         name = sku.mask(sku == "", product.mask(variation != "", product + " (" + variation + ")"))
-        mixed_case_first = sorted(set(name), key=lambda text: (text.islower(), text.isupper(), text))
-        chosen = {text.casefold(): text for text in reversed(mixed_case_first)}
+        chosen = {text.casefold(): text for text in sorted(set(name), key=_neatness)}
         return pd.DataFrame({"sku": name.map(lambda text: chosen[text.casefold()]).astype("category")})
 
     return per_distinct_row(rows[_NAMING].astype("category"), each)["sku"]
+
+
+def _neatness(text: str) -> tuple[bool, int, str]:
+    """A capital at the start, and few others."""
+    return text[:1].isupper(), -sum(map(str.isupper, text)), text

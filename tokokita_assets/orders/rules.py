@@ -67,7 +67,7 @@ def is_repeated_later(lines: pd.DataFrame) -> "pd.Series[bool]":
     same_line = lines[["order", "produk", "variasi", "sku", "quantity", "price"]]
     twins = last_twins(same_line, among=lines["undecided"] & lines["drops_repeats"])
     row = pd.Series(0, lines.index, "int32")
-    row.iloc[twins.index] = lines["baris"].take(twins).to_numpy()
+    row.iloc[twins.index] = lines["baris"].iloc[twins].set_axis(twins.index).astype("int32")
     lines["repeated_in_row"] = row
     return row > 0
 

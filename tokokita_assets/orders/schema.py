@@ -63,3 +63,5 @@ CLEAN = (
 )
 
 SET_ASIDE = ("sumber", "berkas", "baris", "id_pesanan", "kelas", "alasan", "nilai")
+NOT_LISTED = "newer_status"
+"""Most orders are exported again with a later status, so the set-aside file leaves those rows out."""

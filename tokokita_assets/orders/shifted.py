@@ -17,6 +17,7 @@ def without_details(lines: pd.DataFrame, text_columns: Sequence[str]) -> pd.Data
     is_rejected = is_in(lines["kelas"], "rejected")
     shifted = _shifted(lines.loc[is_rejected, [*_READ_AS, *_READ_AS.values(), "status", "progress"]])
     hide = matches(lines["nilai"], CONTACT) & ~is_in(lines["kelas"], "superseded")
+    shifted = shifted.union(lines.index[hide & is_rejected])
     if len(shifted):
         values = as_text(lines["nilai"][shifted])
         is_harmless = values.str.match(_PLAIN_WORD) | values.map(lambda value: may_quote(value, orders=1))

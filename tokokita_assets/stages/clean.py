@@ -24,9 +24,6 @@ from tokokita_assets.stages.outcome import Draft, Refused
 from tokokita_assets.stages.tallies import facts_of_days, totals_of
 from tokokita_assets.threads import both
 
-# Most orders are exported again with a later status, and nobody needs to look into that.
-_NOT_LISTED = ("", "newer_status")
-
 
 def draft_clean(
     snapshot: Snapshot, stage: Stage, records: Mapping[date, DayRecord]
@@ -44,13 +41,13 @@ def draft_clean(
     rows = clean_rows(rows, meanings, settings)
     shown = rows.assign(sumber=renamed(rows["sumber"], lambda source: settings.source(source).name or source))
     table = to_table(shown, schema.CLEAN)
-    files, (set_aside, verdicts) = both(
+    files, others = both(
         lambda: _clean_files(rows, table, len(days)),
         lambda: (_set_aside_files(rows, table, len(days)), _verdicts(snapshot, days, rows, meanings)),
     )
 
     drafts: dict[date, Draft | Refused] = {}
-    for day, data, listing, verdict in zip(days, files, set_aside, verdicts, strict=True):
+    for day, data, listing, verdict in zip(days, files, *others, strict=True):
         drafts[day] = draft(day, data, listing, verdict) if isinstance(verdict, Facts) else verdict
         if isinstance(verdict, Refused) and verdict.fault.code == "quality_gate" and listing:
             replace_file(home.refused(day), listing)
@@ -79,7 +76,7 @@ def _clean_files(rows: pd.DataFrame, table: pa.Table, day_count: int) -> list[by
 
 
 def _set_aside_files(rows: pd.DataFrame, table: pa.Table, day_count: int) -> list[bytes | None]:
-    listed = ~is_in(rows["alasan"], *_NOT_LISTED).to_numpy()
+    listed = ~is_in(rows["alasan"], "", schema.NOT_LISTED).to_numpy()
     cells = [text_cells(column) for column in table.select(schema.SET_ASIDE).filter(listed).columns]
     bounds = day_bounds(rows["hari"].to_numpy()[listed], day_count)
     files = zip(csv_files(schema.SET_ASIDE, cells, bounds), pairwise(bounds), strict=True)
