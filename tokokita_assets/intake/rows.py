@@ -128,8 +128,7 @@ def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Ta
     rows = rows[np.asarray(pc.equal(cells("waktu_pesanan", rows), ""))]
     if not len(rows) or "produk" not in table.column_names:
         return table, times
-    products, has_no_id = cells("produk", rows), np.asarray(pc.equal(cells("id_pesanan", rows), ""))
-    rows = rows[np.asarray(pc.not_equal(products, "")) & ~(has_no_id & is_total)]
+    rows = rows[np.asarray(pc.not_equal(cells("produk", rows), ""))]
 
     def first_lines(followers: Integers) -> Integers:
         first = np.arange(len(times))
