@@ -103,8 +103,18 @@ class Source(Table):
     @field_validator("url")
     @classmethod
     def _names_a_protocol(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is not None and not urlsplit(url.get_secret_value()).scheme:
-            raise ValueError("should be a URL such as s3://bucket/folder")
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url.get_secret_value())
+        except ValueError:  # Its message may quote the password.
+            parts = urlsplit("")
+        if parts.scheme not in ("s3", "sftp", "ftp") and "://" in url.get_secret_value() and parts.scheme:
+            raise ValueError(f"{parts.scheme}:// is not supported; use s3://, sftp:// or ftp://")
+        if not parts.scheme or not parts.hostname:
+            raise ValueError(
+                "should be a URL such as s3://bucket/folder, sftp://host/folder or ftp://host/folder"
+            )
         return url
 
 

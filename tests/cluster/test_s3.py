@@ -4,6 +4,7 @@ import http.client
 import threading
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -112,3 +113,33 @@ def test_a_stalled_download_times_out_and_a_refused_credential_is_not_retried(sh
     assert TOKEN not in result.stdout + result.stderr
     bucket.trouble = lambda path: None
     assert shop.run_json()[DAY]["status"] == "success"
+
+
+def test_an_empty_prefix_is_reported_only_if_it_may_be_mistyped(shop, bucket):
+    shop.drop_day("2026-11-01")
+    shop.configure(bucket.settings())
+    assert "cloud: nothing has ever been stored under its prefix" in str(shop.build()["cloud"])
+    assert shop.gold("2026-11-01") == ["Bogor,1,1000"]
+
+    def only_its_prefix(path):
+        return (
+            None
+            if parse_qs(urlsplit(path).query).get("prefix") == ["in/"] or path.startswith("/orders/in/")
+            else "deny"
+        )
+
+    bucket.trouble = only_its_prefix
+    assert shop.build() == {}
+    bucket.put_days([DAY])
+    assert shop.build() == {}
+    assert shop.gold() == ["Bogor,1,1000"]
+    shop.configure(bucket.settings().replace("orders/in", "orders/inn"))
+    assert "check url under [sources.cloud]" in shop.inbox().look().faults["cloud/"].fix
+
+    bucket.trouble = lambda path: None
+    assert "may be mistyped" in str(shop.build()["cloud"])
+    shop.configure(bucket.settings().replace("orders/in", "order/in"))
+    assert "its bucket does not exist" in shop.inbox().look().faults["cloud/"].cause
+    shop.configure(bucket.settings())
+    bucket.files.rm(f"orders/in/pesanan_{DAY}.csv")
+    assert shop.build() == {}

@@ -6,7 +6,9 @@ import socket
 
 import pytest
 
+from tests.servers import TOKEN
 from tests.shop import DAY, line
+from tokokita_assets.errors import PipelineError
 from tokokita_assets.intake.listing import list_folder
 
 
@@ -64,3 +66,13 @@ def test_only_the_inbox_itself_fails_the_listing(shop, locked, tmp_path):
     locked.add("inbox")
     with pytest.raises(PermissionError):
         list_folder(shop.home.inbox)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https", "gs", "file"])
+def test_another_scheme_is_a_settings_error(shop, scheme):
+    shop.configure(f'[sources.web]\nurl = "{scheme}://toko:{TOKEN}@127.0.0.1/orders"')
+    with pytest.raises(PipelineError) as caught:
+        shop.home.load_settings()
+    assert caught.value.exit_status == 2
+    assert f"sources.web.url: {scheme}:// is not supported" in str(caught.value.fault)
+    assert TOKEN not in str(caught.value.fault)

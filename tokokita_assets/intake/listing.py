@@ -12,6 +12,8 @@ from typing import NamedTuple
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import stamp_of
 
+SETTLE_S = 5
+"""How long a file on an SFTP or FTP server must stand still before it is taken."""
 STILL_GROWING = Fault(
     "growing", "it is still being written", "let the copy or download finish", transient=True
 )
@@ -20,7 +22,8 @@ BROKEN_LINK = Fault(
 )
 NOT_A_FILE = Fault("not_a_file", "it is a pipe, a socket or a device, not a file", "remove it from the inbox")
 _PASSED_OVER = re.compile(
-    r"\..*|~\$.*|.*\.(part|tmp|crdownload)|__MACOSX|thumbs\.db|desktop\.ini|.*:zone\.identifier", re.I | re.S
+    r"\..*|~\$.*|.*\.(part|partial|filepart|tmp|crdownload)|__MACOSX|thumbs\.db|desktop\.ini|.*:zone\.identifier",
+    re.I | re.S,
 )
 # Browsers and file managers add " (1)" or " - Copy" to a second file of the same name.
 _DAY_FILE = re.compile(
@@ -39,6 +42,10 @@ class Entry(NamedTuple):
     remote: bool = False
     fault: Fault | None = None
     """Why it cannot be read. It is listed all the same, so that it is reported by name and stops no day."""
+    listed_at: float = 0
+    """Set for a remote file that may still be growing."""
+    host_key: str = ""
+    """Of the SFTP server that listed it."""
 
     @property
     def folder(self) -> str | None:

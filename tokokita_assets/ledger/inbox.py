@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from tokokita_assets.errors import Fault, fault_of
-from tokokita_assets.intake.listing import Entry, list_folder, named_day
+from tokokita_assets.intake.listing import SETTLE_S, Entry, list_folder, named_day
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
@@ -65,7 +65,7 @@ class Inbox:
             (LOCAL_FOLDER, list_folder, (self.home.inbox,))
         ]
         remotes = [
-            (f"{name}/", "tokokita_assets.intake.remote:list_remote", (name, source))
+            (f"{name}/", "tokokita_assets.intake.remote:list_remote", (name, source, self.home))
             for name, source in self.settings.sources.items()
             if source.url
         ]
@@ -177,7 +177,7 @@ class Inbox:
         return ledger
 
     def _patience(self, entry: Entry) -> float:
-        return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6)
+        return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6 + 2 * SETTLE_S * entry.remote)
 
     def _read(
         self,
