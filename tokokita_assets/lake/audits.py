@@ -65,7 +65,7 @@ def too_many_rejected(states: DayStates, days: Iterable[date]) -> dict[date, str
     with published_files(home) as files:
         for state in (states[day] for day in days):
             if state.failure and state.failure.fault.code == "quality_gate":
-                found[state.day] = "stopped at the quality gate"
+                found[state.day] = state.failure.fault.cause.partition(", such as")[0]  # Counts, no cell.
             elif (clean := state.facts(CLEAN)) and (
                 listed := files.contents(home.relative(home.set_aside(state.day)))
             ):
