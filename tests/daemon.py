@@ -110,7 +110,7 @@ class Daemon:
     def _sensor(self, name):
         return self.graphql(
             """query($s: SensorSelector!) { sensorOrError(sensorSelector: $s) {
-                 ... on Sensor { sensorState { id ticks(statuses: [SKIPPED, SUCCESS, FAILURE]) { status timestamp } } } } }""",
+                 ... on Sensor { sensorState { id ticks(statuses: [SKIPPED, SUCCESS, FAILURE]) { status timestamp skipReason } } } } }""",
             s=LOCATION | {"sensorName": name},
         )["sensorState"]
 
