@@ -4,6 +4,7 @@ import signal
 import hypothesis
 import pytest
 
+from tests.browser import page  # noqa: F401
 from tests.daemon import Daemon
 from tests.dagster_runs import Runs
 from tests.servers import MailServer, Webhook

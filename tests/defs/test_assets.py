@@ -85,7 +85,7 @@ def test_checks_name_their_failing_days_and_block_nothing(shop, runs):
         "revenue_is_usual": "2026-11-25",
     }
     assert runs.execute([DAY]).success
-    assert runs.checks()["rejected_share"].description.startswith("Fails for 2026-11-05.")
+    assert runs.checks()["rejected_share"].description.startswith("2026-11-05: ")
 
 
 @pytest.mark.parametrize("assets", [None, [RAW, CLEAN, *SUMMARIES]])

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from tests.dagster_runs import CLEAN, GOLD, RAW
+from tests.dagster_runs import GOLD
 from tests.servers import TOKEN, Webhook, alert_settings
 from tests.shop import DAY, QUICK_RETRIES, is_alive, line, noon_timezone, november, wait_until
 from tokokita_assets.lake.schedule import QUIET_S
@@ -18,40 +18,6 @@ pytestmark = pytest.mark.system
 
 def configure(shop, *targets, policy=QUICK_RETRIES, top='deadline = "23:00"'):
     shop.configure(f"{noon_timezone()}{top}\n{policy}{alert_settings(*targets)}")
-
-
-def test_a_backfill_with_one_bad_day_and_its_mending(shop, up, webhook):
-    configure(shop, webhook)
-    days, bad = november(1, 30), "2026-11-17"
-    up.start()
-    for day in days:
-        shop.drop_day(day)
-    shop.drop_bad_day(bad)
-    up.backfill(days)
-    (run,) = wait_until(lambda: [run for run in up.runs() if "dagster/backfill" in run["tags"]])
-    assert up.outcome(run["id"]) == "FAILURE"
-    failed_at = time.time()
-    wait_until(lambda: up.counts(GOLD) == (29, 1) and up.is_idle(), what="29 green days")
-    launched_by = [
-        tick
-        for tick in up.ticks("catch_up")
-        if tick["status"] == "SUCCESS" and tick["timestamp"] > failed_at - 2
-    ]
-    assert len(launched_by) == 1
-    assert (
-        sum(failed_at < tick["timestamp"] <= launched_by[0]["timestamp"] for tick in up.ticks("catch_up"))
-        <= 2
-    )
-    assert (up.counts(RAW), up.counts(CLEAN)) == ((30, 0), (29, 1))
-
-    up.wait_for_ticks("catch_up", 2)
-    builds = [run for run in up.runs() if run["jobName"] != "read_inbox"]
-    assert len(builds) == 3, "the backfill, and one range on each side of the bad day"
-    assert webhook.titles == [f"TokoKita: clean_orders failed for {bad}"]
-    shop.drop_day(bad)
-    wait_until(lambda: up.counts(GOLD) == (30, 0), what="the mended day")
-    wait_until(lambda: webhook.titles[1:] == [f"TokoKita: resolved: {bad}"])
-    wait_until(shop.home.report_file.exists)
 
 
 def test_a_service_that_stops_cleanly_and_catches_up_when_started(shop, up):

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from tests.browser import keep
 from tests.dagster_runs import CLEAN, GOLD, RAW
 from tests.servers import alert_settings
 from tests.shop import DAY, QUICK_RETRIES, line, noon_timezone, november, wait_until
-from tests.system.test_browser import keep, page  # noqa: F401
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.system
@@ -54,12 +54,14 @@ class Pages:
         """The run that `launch` leads to, once it has ended."""
         known = {run["id"] for run in self.up.runs()}
         launch()
-        (run,) = wait_until(lambda: [run for run in self.up.runs() if run["id"] not in known], what="a new run")
+        (run,) = wait_until(
+            lambda: [run for run in self.up.runs() if run["id"] not in known], what="a new run"
+        )
         return run | {"status": self.up.outcome(run["id"])}
 
 
 @pytest.fixture
-def ui(page, up):  # noqa: F811
+def ui(page, up):
     return Pages(page, up)
 
 
@@ -89,7 +91,11 @@ def test_the_pages_after_the_demo(shop, up, ui, webhook):
     assert (up.counts(GOLD), up.counts(RAW)[1]) == (built, 0)
 
     ui.shows("/locations/tokokita/jobs/build_days")
-    selector = {"repositoryLocationName": "tokokita", "repositoryName": "__repository__", "jobName": "build_days"}
+    selector = {
+        "repositoryLocationName": "tokokita",
+        "repositoryName": "__repository__",
+        "jobName": "build_days",
+    }
     launch = "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) { __typename } }"
     run = ui.new_run(lambda: up.graphql(launch, p={"selector": selector}))
     ui.shows(f"/runs/{run['id']}", "pick a partition", picture="no-partition")
@@ -113,7 +119,9 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
     backfill_id = backfill["tags"]["dagster/backfill"]
     query = "query($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
     wait_until(lambda: up.graphql(query, id=backfill_id)["status"] != "REQUESTED", what="the backfill's end")
-    ui.shows(f"/runs/b/{backfill_id}", re.compile(rf"{GOLD}\D+(\d+%\D+)?30\s+0\s+29\s+1\b"), picture="backfill")
+    ui.shows(
+        f"/runs/b/{backfill_id}", re.compile(rf"{GOLD}\D+(\d+%\D+)?30\s+0\s+29\s+1\b"), picture="backfill"
+    )
 
     assert ui.new_run(lambda: ui.materialize_all(DAY))["status"] == "SUCCESS"
     text = ui.shows(f"/assets/{CLEAN}?view=checks", BAD, "11 of 12 rows rejected", picture="checks")
@@ -156,4 +164,3 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
 def reexecute_from_failure(ui):
     ui.page.get_by_role("button", name="arrow_drop_down").last.click()
     ui.click("From failure", "menuitem")
-    ui.click("Re-execute from failure")

@@ -43,7 +43,13 @@ def catch_up_sensor(watch: InboxWatch, loaded: Settings, jobs: Sequence[Any]) ->
             runs, reason = ticker.tick(context)
         except PipelineError as error:
             runs, reason = [], str(error)
-        return dg.SensorResult(list(map(_request, runs[:_MOST_RUNS])), None if runs else reason)
+        runs = runs[:_MOST_RUNS]
+        if days := [day for run in runs for day in run.days]:
+            reason = f"Building {day_list(days)}."
+        elif runs:
+            reason = "Reading the inbox."
+        # The list of ticks shows each one's cursor, but its reason only after a click.
+        return dg.SensorResult(list(map(_request, runs)), None if runs else reason, cursor=reason)
 
     return catch_up
 

@@ -45,7 +45,8 @@ class _Check:
             metadata["failing_days"] = day_list(findings)
             metadata["findings"] = dg.MetadataValue.md(findings_table(findings))
             latest = [f"{day}: {findings[day]}." for day in sorted(findings)[-_FINDINGS_IN_SUMMARY:]]
-            description = " ".join([f"Fails for {day_list(findings)}.", *latest])
+            heading = [f"Fails for {day_list(findings)}."] if len(findings) > 1 else []
+            description = " ".join(heading + latest)
         return {
             "asset_key": self.key.asset_key,
             "check_name": self.name,

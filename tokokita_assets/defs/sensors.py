@@ -88,7 +88,7 @@ def _days_of_siblings(instance: dg.DagsterInstance, runs: Sequence[dg.DagsterRun
 
 
 def alert_sensors(watch: InboxWatch, loaded: Settings) -> list[dg.SensorDefinition]:
-    home, lull = watch.home, Lull(watch.home)
+    home, lull, told_until = watch.home, Lull(watch.home), time.time()
 
     def tell(look: Callable[[], DayStates | None], since: float) -> str:
         settings, states = loaded, None
@@ -131,8 +131,11 @@ def alert_sensors(watch: InboxWatch, loaded: Settings) -> list[dg.SensorDefiniti
                 lull.begin()
             return states
 
-        summary = tell(look, since=float(context.cursor or time.time()))
-        context.update_cursor(str(time.time()))
+        nonlocal told_until
+        summary, told_until = tell(look, since=told_until), time.time()
+        context.update_cursor(
+            summary
+        )  # The list of ticks shows the cursor, but the reason only after a click.
         return dg.SkipReason(summary)
 
     return [alert_on_failure, alert_outbox]
