@@ -1,6 +1,6 @@
 """Arithmetic on calendar days."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date, timedelta
 
 ONE_DAY = timedelta(days=1)
@@ -20,3 +20,8 @@ def stretches(days: Iterable[date], longest: int | None = None) -> list[list[dat
         else:
             groups.append([day])
     return groups
+
+
+def spans_without(spans: Iterable[tuple[date, date]], days: Container[date]) -> list[tuple[date, date]]:
+    left = (day for first, last in spans for day in days_between(first, last) if day not in days)
+    return [(group[0], group[-1]) for group in stretches(left)]

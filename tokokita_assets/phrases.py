@@ -1,7 +1,8 @@
 """How amounts, counts and days are worded wherever a person reads them."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -37,3 +38,12 @@ def one_line(text: str) -> str:
 
 def quoted(value: str, longest: int = 60) -> str:
     return '"' + one_line(value if len(value) <= longest else value[:longest] + "…") + '"'
+
+
+def table_key(name: str) -> str:
+    """A source's name as TOML needs it in `[sources.NAME]`."""
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

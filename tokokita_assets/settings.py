@@ -181,6 +181,9 @@ class Settings(Table):
         settings._first_delivered_day = day
         return settings
 
+    def includes(self, day: date) -> bool:
+        return self.start_date is None or day >= self.start_date
+
     @property
     def has_deadline(self) -> bool:
         return "deadline" in self.model_fields_set

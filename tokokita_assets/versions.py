@@ -12,6 +12,7 @@ def _digest_of_source(*patterns: str) -> str:
 
 
 _SHARED = ("parsing/*.py", "layouts/*.py")
+_SETTLING = ("settling", "standing", "restarts", "sources", "links")
 
 READER_VERSION = _digest_of_source(*_SHARED, "intake/*.py", "orders/fields.py")
 """Of the code that turns a file into raw rows."""
@@ -27,3 +28,8 @@ RULES_VERSION = _digest_of_source(
     "lake/gold.py",
 )
 """Of the code that turns raw rows into clean and gold."""
+
+SETTLING_VERSION = _digest_of_source(
+    *_SHARED, "orders/lines.py", "orders/amounts.py", *(f"ledger/{name}.py" for name in _SETTLING)
+)
+"""Of the code that decides which copy of an order stands."""

@@ -24,6 +24,11 @@ class Try(BaseModel):
     count: int
     next_at: float
     answer: str
+    since: float = Field(default_factory=time.time)
+    reached: list[str] = Field(default_factory=list)
+    """Digests of those of the target's recipients who have the message."""
+    singled_out: bool = False
+    """The target works, but not for this message or not for all its recipients."""
 
 
 class Message(BaseModel):
@@ -70,6 +75,11 @@ class Outbox(Stored):
             log.warning("%s\n%s", message.title, message.body)
         self.messages.append(message)
 
+    def post_once(self, message: Message) -> None:
+        if message.key not in self.noticed:
+            self.noticed = [*self.noticed[-_REMEMBERED_NOTICES:], message.key]
+            self.post(message)
+
 
 @contextmanager
 def editing_outbox(home: Home) -> Iterator[Outbox]:
@@ -84,9 +94,7 @@ def editing_outbox(home: Home) -> Iterator[Outbox]:
 def post_once(home: Home, message: Message) -> None:
     """For news that has no end to wait for. A key that was posted before is dropped."""
     with editing_outbox(home) as outbox:
-        if message.key not in outbox.noticed:
-            outbox.noticed = [*outbox.noticed[-_REMEMBERED_NOTICES:], message.key]
-            outbox.post(message)
+        outbox.post_once(message)
 
 
 def _path(home: Home) -> Path:

@@ -2,21 +2,23 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from tokokita_assets.alerts.lateness import LateSource
 from tokokita_assets.alerts.outbox import Incident, Message, Tone
-from tokokita_assets.days import stretches
+from tokokita_assets.days import ONE_DAY, stretches
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
-from tokokita_assets.phrases import counted, day_list, one_line
+from tokokita_assets.phrases import counted, day_list, one_line, some_of, table_key
 from tokokita_assets.settings import Settings
 
 FILE_PREFIX = "file:"
-DEADLINE = "deadline"
+SOURCE_PREFIX, SETTINGS = "source:", "settings"
+DEADLINE, LATE = "deadline", "late"
 _NAMED_FILES = 5
 _LONGEST_LINE = 900
 
@@ -53,7 +55,7 @@ class Wording:
         if first.fault.code == DEADLINE:
             title = f"no gold for {what} by {self.settings.deadline:%H:%M}"
         else:
-            title = f"{first.stage} failed for {what}" if _days(subjects) else f"cannot read {what}"
+            title = f"{first.stage} failed for {what}" if days_among(subjects) else f"cannot read {what}"
         key = fingerprint(str(self.home.root), first.stage, first.fault.code, subjects, episode)
         return self._message(key, "failure", title, self._details(problems))
 
@@ -63,17 +65,43 @@ class Wording:
         key = fingerprint(first.run_id, first.stage, first.attempts)
         return self._message(key, "warning", title, self._details(problems))
 
+    def late(self, late: Sequence[LateSource], episode: object) -> Message:
+        lines = [f"Days: {day_list(day for it in late for day in it.days)[:_LONGEST_LINE]}"]
+        for it in late:
+            source = it.source
+            reach = f"is exported up to {source.reaches}" if source.reaches else "has no whole day exported"
+            lines.append(
+                inert(
+                    one_line(
+                        f"Cause: {source.label} {reach}, and {day_list(it.days)} cannot be whole without it"
+                    )
+                )
+            )
+        lines.append("Fix: put the export in the inbox. If the channel has closed, add to tokokita.toml:")
+        for it in late:
+            lines += [
+                inert(one_line(f"[sources.{table_key(it.source.name)}]")),
+                f"until = {it.days[0] - ONE_DAY}",
+            ]
+        names = " and ".join(it.source.label for it in late)
+        key = fingerprint(str(self.home.root), names, episode)
+        return self._message(key, "failure", f"{names} {'are' if late[1:] else 'is'} late", lines)
+
+    def warning(self, identity: object, title: str, lines: Sequence[str], command: str) -> Message:
+        body = [*(inert(one_line(line)) for line in lines), f"Command: {inert(one_line(command))}"]
+        return self._message(fingerprint(str(self.home.root), identity), "warning", title, body)
+
     def resolved(self, incidents: Sequence[Incident]) -> Message:
         subjects = sorted({subject for incident in incidents for subject in incident.subjects})
-        keys = [incident.key for incident in incidents]
+        keys = list(dict.fromkeys(incident.key for incident in incidents))
         lines = [*self._scope(subjects), "Nothing more needs doing.", f"Resolves: {', '.join(keys[:20])}"]
         return self._message(
             fingerprint("resolved", keys), "success", f"resolved: {_subjects(subjects)}", lines
         )
 
-    def notice(self, title: str, fault: Fault, run_id: str | None = None) -> Message:
-        """At most once a day for the same title and cause."""
-        key = fingerprint(str(self.home.root), title, fault.cause, self.settings.now().date())
+    def notice(self, title: str, fault: Fault, run_id: str | None = None, episode: object = None) -> Message:
+        """It has one key for a day, a title and a cause, unless an `episode` tells them apart."""
+        key = fingerprint(str(self.home.root), title, fault.cause, episode or self.settings.now().date())
         return self._message(key, "failure", title, [inert(str(fault)), f"Run: {self._link(run_id)}"])
 
     def test(self) -> Message:
@@ -82,7 +110,7 @@ class Wording:
 
     def _details(self, problems: Sequence[Problem]) -> list[str]:
         first, subjects = problems[0], [problem.subject for problem in problems]
-        days = _days(subjects)
+        days = days_among(subjects)
         files = list(dict.fromkeys(problem.fault.file for problem in problems if problem.fault.file))
         whose = (
             f" ({first.subject.removeprefix(FILE_PREFIX)})"
@@ -104,7 +132,7 @@ class Wording:
 
     def _scope(self, subjects: Sequence[str]) -> list[str]:
         days, files = (
-            _days(subjects),
+            days_among(subjects),
             [s.removeprefix(FILE_PREFIX) for s in subjects if s.startswith(FILE_PREFIX)],
         )
         return [f"Days: {day_list(days)[:_LONGEST_LINE]}"] * bool(days) + [f"File: {_files(files)}"] * bool(
@@ -125,17 +153,21 @@ class Wording:
         return Message(key=key, tone=tone, title=inert(one_line(f"TokoKita: {title}"))[:200], body=body)
 
 
-def _days(subjects: Sequence[str]) -> list[date]:
-    return sorted(date.fromisoformat(subject) for subject in subjects if not subject.startswith(FILE_PREFIX))
+def days_among(subjects: Iterable[str]) -> list[date]:
+    return sorted(date.fromisoformat(subject) for subject in subjects if subject[0].isdigit())
 
 
 def _subjects(subjects: Sequence[str]) -> str:
-    if len(subjects) == 1:
-        return subjects[0].removeprefix(FILE_PREFIX)
-    days = len(_days(subjects))
-    return " and ".join(counted(n, noun) for n, noun in ((days, "day"), (len(subjects) - days, "file")) if n)
+    named = [
+        it.removeprefix(SOURCE_PREFIX) for it in subjects if it.startswith(SOURCE_PREFIX) or it == SETTINGS
+    ]
+    days, files = days_among(subjects), [it for it in subjects if it.startswith(FILE_PREFIX)]
+    if len(days) + len(files) == 1:
+        return " and ".join([*named, *map(str, days), *(name.removeprefix(FILE_PREFIX) for name in files)])
+    return " and ".join(
+        named + [counted(len(it), noun) for it, noun in ((days, "day"), (files, "file")) if it]
+    )
 
 
 def _files(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED_FILES} more" if len(names) > _NAMED_FILES else ""
-    return inert(one_line(", ".join(names[:_NAMED_FILES]))) + more
+    return inert(one_line(some_of(names, _NAMED_FILES)))

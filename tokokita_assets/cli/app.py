@@ -83,12 +83,18 @@ def retract(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="The file's path, or its name within the inbox.")
     ],
+    undo: Annotated[bool, typer.Option("--undo", help="Bring a retracted file back.")] = False,
+    missing: Annotated[
+        bool, typer.Option("--missing", help="Keep the file, and drop the orders that it no longer holds.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Withdraw a file's rows, and rebuild its days."""
     from tokokita_assets.cli.retract import retract_file
 
-    raise typer.Exit(retract_file(home, file))
+    if undo and missing:
+        raise typer.BadParameter("give --undo or --missing, not both")
+    raise typer.Exit(retract_file(home, file, "undo" if undo else "missing" if missing else "retract"))
 
 
 @app.command("alert-test")

@@ -12,6 +12,7 @@ from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.ledger.index import Ledger
+from tokokita_assets.ledger.journal import usable_index
 from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import WorkerPair
 
@@ -26,10 +27,16 @@ def show_dry_run(
             action, reason = "withdraw", "no file covers it any more"
         elif blocker:
             action, reason = "wait" if blocker.transient else "fail", str(blocker)
+        elif not states.snapshot.is_whole(day):
+            action, reason = "stay provisional", states.snapshot.why_not_whole(day)
         else:
             action = "build" if force or state.needs_run else "skip"
             reason = "forced" if force and not state.needs_run else state.state
-        line = {"day": str(day), "status": f"would_{action}", "reason": reason}
+        line = {
+            "day": str(day),
+            "status": "provisional" if "provisional" in action else f"would_{action}",
+            "reason": reason,
+        }
         print(json.dumps(line) if as_json else printable(f"[{day}] would {action}: {reason}"))
     for unread in states.snapshot.unread_without_day().values():
         say(f"unread: {unread.fault}")
@@ -38,11 +45,11 @@ def show_dry_run(
 
 def _catalog_after_reading(home: Home, settings: Settings) -> Ledger:
     """Only reading a file tells its days, so new files are read into a scratch home."""
-    ledger = Ledger.load(home)
+    ledger = usable_index(home, settings)
     with WorkerPair() as worker:
         inbox = Inbox(home, settings, worker)
         listing = inbox.look()
-        if not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
+        if ledger and not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
             return ledger
         with tempfile.TemporaryDirectory() as folder:
             scratch = Home(Path(folder))
@@ -50,4 +57,5 @@ def _catalog_after_reading(home: Home, settings: Settings) -> Ledger:
                 shutil.copytree(
                     home.intake, scratch.intake, copy_function=lambda old, new: Path(new).symlink_to(old)
                 )
+            scratch.inbox.symlink_to(home.inbox)
             return Inbox(scratch, settings, worker).read(listing)

@@ -6,10 +6,20 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from tokokita_assets.lake.records import Facts
 from tokokita_assets.lake.stage import CLEAN, GOLD
 from tokokita_assets.lake.states import DayState, DayStates
-from tokokita_assets.phrases import counted, money, one_line, plain_amount
-from tokokita_assets.stages.outcome import WITHDRAWN
+from tokokita_assets.phrases import counted, day_list, money, one_line, plain_amount, some_of
+
+_CLASSES = {
+    "valid": "valid",
+    "rejected": "rejected",
+    "duplicates": "duplicate",
+    "cancelled": "cancelled",
+    "superseded": "superseded",
+}
+_NO_FIGURES = dict.fromkeys(["raw_rows", *_CLASSES, "cities", "revenue"])
+_DELETED = "deleted_by_hand"
 
 
 def printable(text: str) -> str:
@@ -21,95 +31,122 @@ def say(text: str) -> None:
     print(printable(text) + "\n", end="", file=sys.stderr, flush=True)  # One write, as processes share it.
 
 
+def left_out(amount: Decimal, currency: str) -> str:
+    return f", with {money(amount, currency)} left out in rejected rows" if amount else ""
+
+
+class DayPrinter:
+    """Unless the days were `named`, those that are skipped share one line."""
+
+    def __init__(self, before: DayStates, days: list[date], *, as_json: bool, named: bool) -> None:
+        self._before = {day: before[day] for day in days}
+        self._as_json, self._named = as_json, named
+        self._skipped: list[date] = []
+        self.failed = False
+
+    def show(self, states: DayStates, days: list[date]) -> None:
+        watermark, passed_over = states.watermark(), []
+        for day in sorted(days):
+            result = self._result(states, day)
+            self.failed |= result["status"] == "failed"
+            if self._as_json:
+                print(json.dumps(result))
+            elif result["status"] == "skipped" and not self._named:
+                self._skipped.append(day)
+            elif result.get("passed_over"):
+                passed_over.append(day)
+            else:
+                print(printable("\n".join(f"[{day}] {line}" for line in _lines(result, states, watermark))))
+        if passed_over:
+            print(
+                f"passed over, since no file covers {'them' if passed_over[1:] else 'it'}: {day_list(passed_over)}"
+            )
+        sys.stdout.flush()
+
+    def finish(self, states: DayStates) -> None:
+        if self._skipped:
+            print(
+                f"skipped: {counted(len(self._skipped), 'day')} already up to date (watermark {states.watermark()})"
+            )
+
+    def _result(self, states: DayStates, day: date) -> dict[str, Any]:
+        state, before = states[day], self._before.get(day)
+        clean, gold = state.facts(CLEAN), state.facts(GOLD)
+        if clean and gold and state.state == "up to date":
+            untouched = before is not None and _build_times(before) == _build_times(state)
+            result = {"status": "skipped" if untouched else "success", **_counts(clean)}
+            result |= {"cities": gold.rows, "revenue": plain_amount(gold.revenue)}
+            if before and (earlier := before.record.last_figure) not in (None, gold.revenue):
+                result["previous_revenue"] = plain_amount(earlier)
+        elif clean and state.state == "provisional":
+            result = {"status": "provisional", **_NO_FIGURES, **_counts(clean)}
+            result |= {"revenue_so_far": plain_amount(clean.revenue), "waits_for": state.waits_for}
+        elif state.state == "withdrawn":
+            return {"day": str(day), "status": "withdrawn", **_NO_FIGURES}
+        else:
+            return {"day": str(day), "status": "failed", **_NO_FIGURES, **_failure(states, state)}
+        if clean.rejected_amount:
+            result["rejected_amount"] = plain_amount(clean.rejected_amount)
+        earlier_clean = before.facts(CLEAN) if before else None
+        if clean.reasons.get(_DELETED, 0) > (earlier_clean.reasons.get(_DELETED, 0) if earlier_clean else 0):
+            result["deleted_orders"] = _deleted_orders(states, day)
+        return {"day": str(day), **result}
+
+
 def _build_times(state: DayState) -> dict[str, float]:
     return {name: build.at for name, build in state.record.builds.items()}
 
 
-class DayPrinter:
-    def __init__(self, before: DayStates, days: list[date], *, as_json: bool) -> None:
-        self._before = {day: before[day] for day in days}
-        self._as_json = as_json
-        self.failed = False
+def _counts(clean: Facts) -> dict[str, Any]:
+    return {"raw_rows": clean.rows, **{key: clean.count(name) for key, name in _CLASSES.items()}}
 
-    def show(self, states: DayStates, days: list[date]) -> None:
-        watermark = states.watermark()
-        for day in sorted(days):
-            result = self._result(states[day], self._before.get(day))
-            self.failed |= result["status"] == "failed"
-            print(json.dumps(result) if self._as_json else printable(self._line(result, states, watermark)))
-        sys.stdout.flush()
 
-    def _result(self, state: DayState, before: DayState | None) -> dict[str, Any]:
-        clean, gold = state.facts(CLEAN), state.facts(GOLD)
-        result: dict[str, Any] = {"day": str(state.day)}
-        if clean and gold and state.state == "up to date":
-            untouched = before is not None and _build_times(before) == _build_times(state)
-            result |= {
-                "status": "skipped" if untouched else "success",
-                "raw_rows": clean.rows,
-                "valid": clean.count("valid"),
-                "rejected": clean.count("rejected"),
-                "duplicates": clean.count("duplicate"),
-                "cancelled": clean.count("cancelled"),
-                "superseded": clean.count("superseded"),
-                "cities": gold.rows,
-                "revenue": plain_amount(gold.revenue),
-            }
-            if before and before.revenue is not None and before.revenue != gold.revenue:
-                result["previous_revenue"] = plain_amount(before.revenue)
-            return result
-        failure = state.failure
-        withdrawn = failure and failure.fault.code == WITHDRAWN
-        unknown = (
-            "raw_rows",
-            "valid",
-            "rejected",
-            "duplicates",
-            "cancelled",
-            "superseded",
-            "cities",
-            "revenue",
+def _deleted_orders(states: DayStates, day: date) -> list[str]:
+    deliveries = reversed([live.delivery for live in states.snapshot.ledger.live])
+    named = ([order.order_id for order in delivery.deleted if order.day == day] for delivery in deliveries)
+    return next(filter(None, named), [])
+
+
+def _failure(states: DayStates, state: DayState) -> dict[str, Any]:
+    if failure := state.failure:
+        return {"stage": failure.stage, "attempts": failure.attempts, "error": str(failure.fault)}
+    if blocker := states.snapshot.blocker_for_attempt(state.day):
+        return {"stage": None, "attempts": 0, "error": str(blocker), "passed_over": True}
+    return {"stage": None, "attempts": 0, "error": "its files changed while it was built. Fix: run it again."}
+
+
+def _lines(result: dict[str, Any], states: DayStates, watermark: date | None) -> list[str]:
+    day, status = date.fromisoformat(result["day"]), result["status"]
+    snapshot, currency = states.snapshot, states.snapshot.settings.currency
+    if status == "withdrawn":
+        return ["withdrawn: no file covers it any more, so its outputs are removed"]
+    if status == "failed":
+        where = (
+            f" in {result['stage']} after {counted(result['attempts'], 'attempt')}" if result["stage"] else ""
         )
-        return result | {
-            "status": "withdrawn" if withdrawn else "failed",
-            **dict.fromkeys(unknown),
-            "stage": failure.stage if failure else None,
-            "attempts": failure.attempts if failure else 0,
-            "error": str(failure.fault)
-            if failure
-            else "its files changed while it was built. Fix: run it again.",
-        }
+        return [f"failed{where}: {result['error']}"]
 
-    @staticmethod
-    def _line(result: dict[str, Any], states: DayStates, watermark: date | None) -> str:
-        day, status, currency = result["day"], result["status"], states.snapshot.settings.currency
-        if status == "withdrawn":
-            return f"[{day}] withdrawn: no file covers it any more, so its outputs are removed"
-        if status == "failed":
-            where = (
-                f" in {result['stage']} after {counted(result['attempts'], 'attempt')}"
-                if result["stage"]
-                else ""
-            )
-            return f"[{day}] failed{where}: {result['error']}"
-        revenue = Decimal(result["revenue"])
-        if status == "skipped":
-            figures = f"{result['valid']:,} valid, revenue {money(revenue, currency)}, watermark {watermark}"
-            return f"[{day}] skipped: already up to date ({figures})"
+    revenue = Decimal(result["revenue"] or result["revenue_so_far"])
+    figure, rejected = money(revenue, currency), left_out(Decimal(result.get("rejected_amount", 0)), currency)
+    if status == "provisional":
+        lines = [f"provisional: {figure} so far{rejected}; {snapshot.why_not_whole(day)}"]
+    elif status == "skipped":
+        figures = f"{result['valid']:,} valid, revenue {figure}, watermark {watermark}"
+        lines = [f"skipped: already up to date ({figures}){rejected}"]
+    else:
+        always = ("valid", "rejected", "duplicates")
         classes = [
-            f"{result['valid']:,} valid",
-            f"{result['rejected']:,} rejected",
-            f"{result['duplicates']:,} duplicate",
+            f"{result[key]:,} {name}" for key, name in _CLASSES.items() if result[key] or key in always
         ]
-        classes += [f"{result[name]:,} {name}" for name in ("cancelled", "superseded") if result[name]]
-        line = (
-            f"[{day}] success: {counted(result['raw_rows'], 'raw row')} -> {', '.join(classes)}; "
-            f"{counted(result['cities'], 'city', 'cities')}, revenue {money(revenue, currency)} "
-            f"-> {GOLD.output(states.snapshot.home, day).name}"
-        )
-        if "previous_revenue" in result:
-            earlier = Decimal(result["previous_revenue"])
-            change = money(revenue - earlier, currency, signed=True)
-            line += f"\n[{day}] restated: revenue {money(earlier, currency)} -> "
-            line += f"{money(revenue, currency)} ({change})"
-        return line
+        lines = [
+            f"success: {counted(result['raw_rows'], 'raw row')} -> {', '.join(classes)}; "
+            f"{counted(result['cities'], 'city', 'cities')}, revenue {figure} "
+            f"-> {GOLD.output(snapshot.home, day).name}{rejected}"
+        ]
+    if "previous_revenue" in result:
+        earlier = Decimal(result["previous_revenue"])
+        change = money(revenue - earlier, currency, signed=True)
+        lines.append(f"restated: revenue {money(earlier, currency)} -> {figure} ({change})")
+    if orders := result.get("deleted_orders"):
+        lines.append(f"dropped, as deleted by hand from their file: {some_of(orders, 10)}")
+    return lines

@@ -10,15 +10,14 @@ from tokokita_assets.phrases import counted, day_list
 
 def waiting_notes(snapshot: Snapshot) -> Iterator[str]:
     waiting, settings = snapshot.rows_left_waiting(), snapshot.settings
-    early = {day for day in waiting if day < (settings.start_date or date(2024, 1, 1))}
+    early = {day for day in waiting if day < settings.first_day}
     running = {day for day in waiting if day > settings.yesterday()}
-    for days, why in (
-        (early, f"before start_date, {(settings.start_date or date(2024, 1, 1))}, and so not built"),
-        (running, "waiting for the day to end"),
-        (waiting.keys() - early - running, "waiting for a file that covers the day"),
-    ):
+    too_early = f"before start_date, {settings.start_date}, and so not built"
+    if not settings.start_date:
+        too_early = "before the first export, and so not built. If the date is right, run that day by name"
+    for days, why in ((early, too_early), (running, "waiting for the day to end")):
         if days:
-            files = sorted({part.name for day in days for part in snapshot.parts(day)})
+            files = sorted({live.table.name for day in days for live in snapshot.tables(day)})
             names = ", ".join(files[:3]) + (", …" if files[3:] else "")
             yield f"{counted(sum(waiting[day] for day in days), 'row')} of {day_list(days)} in {names}: {why}"
 
@@ -30,6 +29,8 @@ def notes_after_run(states: DayStates, shown: Collection[date], *, every_day: bo
         yield f"nothing to build: no file in {states.snapshot.home.inbox} covers a day that has ended"
     if not every_day:
         # Only the days that share a file with these, so that the cost does not grow with history.
-        related = {other for day in shown for part in states.snapshot.parts(day) for other in part.pieces}
+        related = {
+            other for day in shown for live in states.snapshot.ledger.holders(day)[-1:] for other in live.held
+        }
         if stale := [day for day in related.difference(shown) if states[day].state == "out of date"]:
             yield f"note: out of date now: {day_list(stale)}; `tokokita run` rebuilds every such day"

@@ -17,6 +17,7 @@ from tokokita_assets.lake.locks import claim, claims
 from tokokita_assets.lake.schedule import NextRun, claimed_days, next_runs
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.states import DayStates
+from tokokita_assets.lake.withdrawal import withdraw_partial_gold
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
@@ -81,7 +82,10 @@ class Command:
         states = self._read_inbox()
         every_day = requested is None
         printer = DayPrinter(
-            states, states.known_days if requested is None else requested, as_json=self.as_json
+            states,
+            states.known_days if requested is None else requested,
+            as_json=self.as_json,
+            named=not every_day,
         )
         if every_day and states.snapshot.listing_fault:  # Nothing can be planned without the listing.
             states = self._execute(next_runs(states, [], asked=True), states)
@@ -97,6 +101,7 @@ class Command:
             states = self._build(runs, states, more, printer)
             shown = [*shown, *more]
 
+        printer.finish(states)
         unread = states.snapshot.unread_without_day()
         for note in notes_after_run(states, set(shown), every_day=every_day):
             say(note)
@@ -138,7 +143,9 @@ class Command:
             reading = in_background(lambda: read_inbox(inbox, listing, on_read=advance))
             self.launcher.load_definitions(self.settings)  # On the other core meanwhile.
             self.launcher.show_read(reading.result())
-        return DayStates.load(self.home)
+        states = DayStates.load(self.home)
+        withdraw_partial_gold(states.snapshot)
+        return states
 
     def _execute(self, runs: list[NextRun], states: DayStates) -> DayStates:
         if not runs:
@@ -166,6 +173,8 @@ class Command:
 
 
 def _is_live(states: DayStates) -> bool:
-    """A home that is only being backfilled has no deadline to miss."""
+    """A home that is only being backfilled has nothing to be late for, unless a day is held up."""
+    if any(states[day].state == "provisional" for day in states.known_days):
+        return True
     watermark = states.watermark()
     return watermark is not None and (states.snapshot.settings.yesterday() - watermark).days <= 7

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from datetime import date
+from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
 from statistics import median
@@ -11,13 +12,14 @@ from typing import Any
 from tokokita_assets.alerts.delivery import waiting_for
 from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.cli.arguments import open_home
-from tokokita_assets.cli.lines import printable
+from tokokita_assets.cli.lines import left_out, printable
 from tokokita_assets.cli.notes import waiting_notes
 from tokokita_assets.intake.listing import named_day
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, STAGES
 from tokokita_assets.lake.states import DayState, DayStates
-from tokokita_assets.ledger.inbox import Inbox
-from tokokita_assets.phrases import counted, day_list, money, plain_amount
+from tokokita_assets.ledger.inbox import Inbox, Listing
+from tokokita_assets.phrases import counted, day_list, money, plain_amount, some_of
 from tokokita_assets.timeouts import WorkerPair
 
 _RECENT_BUILDS = 30
@@ -44,14 +46,17 @@ def _gather(states: DayStates) -> dict[str, Any]:
         listing = inbox.look()
     new_files = [entry.name for entry in inbox.changed(listing, snapshot.ledger)]
     changing = {named_day(name) for name in new_files}
-    for delivery in filter(None, map(snapshot.ledger.deliveries.get, new_files)):
-        changing.update(day for part in delivery.parts for day in part.pieces)
+    overwritten = snapshot.ledger.deliveries_in(new_files)
+    changing.update(
+        day for live in snapshot.ledger.live if live.delivery.id in overwritten for day in live.held
+    )
     days = sorted({*states.known_days, *(day for day in changing if day and snapshot.is_due(day))})
     unread = {
         name: unread.fault for name, unread in snapshot.ledger.unread.items() if not listing.has_lost(name)
     }
     watermark = states.watermark()
     return {
+        "sources": list(_sources(snapshot, listing)),
         "watermark": watermark and str(watermark),
         "days": [_day(states[day], has_new_file=day in changing) for day in days],
         "gaps": [str(day) for day in states.gaps() if day not in changing],
@@ -60,12 +65,33 @@ def _gather(states: DayStates) -> dict[str, Any]:
         "unread_files": [
             {"file": name, "error": str(fault)} for name, fault in (unread | listing.faults).items()
         ],
-        "retracted_files": [
-            name for name, delivery in snapshot.ledger.deliveries.items() if delivery.retracted
-        ],
+        "retracted_files": [retraction.name for retraction in snapshot.ledger.retractions.values()],
         "pending_alerts": list(_alerts(states)),
         "durations": dict(_durations(states)),
     }
+
+
+def _sources(snapshot: Snapshot, listing: Listing) -> Iterator[dict[str, Any]]:
+    ledger = snapshot.ledger
+    present = ledger.deliveries_in(name for name in ledger.files if not listing.has_lost(name))
+    # A file whose name a later save has taken is not missed.
+    present |= {delivery.follows for delivery in ledger.deliveries.values() if delivery.follows}
+    counting = {table for standing in ledger.standing.values() for table in standing.orders}
+    for source in snapshot.sources():
+        tables = snapshot.reach.sources[source.name].tables
+        gone = [
+            it.delivery.name for it in tables if it.delivery.id not in present and it.table.id in counting
+        ]
+        yield {
+            "source": source.name,
+            "name": source.label,
+            "reaches": source.reaches and str(source.reaches),
+            "last_saved": source.last_saved and source.last_saved.isoformat(timespec="minutes"),
+            "next_expected": source.next_expected and source.next_expected.isoformat(timespec="minutes"),
+            "late": source.is_late,
+            "ended": source.ended,
+            "removed_files": list(dict.fromkeys(gone)),
+        }
 
 
 def _day(state: DayState, *, has_new_file: bool) -> dict[str, Any]:
@@ -74,12 +100,12 @@ def _day(state: DayState, *, has_new_file: bool) -> dict[str, Any]:
     if has_new_file:
         name = "out of date" if state.record.builds else "not built"
     day: dict[str, Any] = {"day": str(state.day), "state": name}
-    if state.revenue is not None and clean:
-        day |= {
-            "revenue": plain_amount(state.revenue),
-            "out_of_date": name != "up to date",
-            "raw_rows": clean.rows,
-        }
+    if clean and (state.revenue is not None or name == "provisional"):
+        if state.revenue is None:
+            day |= {"revenue_so_far": plain_amount(clean.revenue), "waits_for": state.waits_for}
+        else:
+            day |= {"revenue": plain_amount(state.revenue), "out_of_date": name != "up to date"}
+        day |= {"raw_rows": clean.rows, "rejected_amount": plain_amount(clean.rejected_amount)}
         day["sources"] = {
             source: {
                 kind: {"rows": tally.rows, "amount": plain_amount(tally.amount)}
@@ -113,6 +139,7 @@ def _durations(states: DayStates) -> Iterator[tuple[str, dict[str, float | None]
 
 
 def _lines(states: DayStates, status: dict[str, Any]) -> Iterator[str]:
+    yield from (line for source in status["sources"] for line in _source_lines(source))
     yield f"Watermark: {status['watermark'] or 'none yet'}"
     older, recent = status["days"][:-_DAYS_IN_FULL], status["days"][-_DAYS_IN_FULL:]
     for fine, group in groupby(older, key=lambda day: day["state"] == "up to date"):
@@ -127,7 +154,7 @@ def _lines(states: DayStates, status: dict[str, Any]) -> Iterator[str]:
     yield from (f"Note: {note}" for note in waiting_notes(states.snapshot))
     for key, label in (("new_files", "Not read yet"), ("retracted_files", "Retracted")):
         if names := status[key]:
-            yield f"{label}: {', '.join(names[:10])}" + (f" and {len(names) - 10} more" if names[10:] else "")
+            yield f"{label}: {some_of(names, 10)}"
     yield from (f"Unread: {unread['error']}" for unread in status["unread_files"])
     for alert in status["pending_alerts"]:
         targets = "; ".join(f"{name}: {answer}" for name, answer in alert["waiting_for"].items())
@@ -140,10 +167,30 @@ def _lines(states: DayStates, status: dict[str, Any]) -> Iterator[str]:
             )
 
 
+def _source_lines(source: dict[str, Any]) -> Iterator[str]:
+    def moment(key: str) -> str:
+        return str(source[key][:16].replace("T", " "))
+
+    parts = [f"exported up to {source['reaches']}" if source["reaches"] else "no whole day exported yet"]
+    parts += [f"last saved {moment('last_saved')}"] if source["last_saved"] else []
+    if source["ended"]:
+        parts.append("no day waits for it")
+    else:
+        when = moment("next_expected") if source["next_expected"] else "at a time not learned yet"
+        parts.append(f"next expected {when}")
+    yield f"Source {source['name']}: {', '.join(parts)}" + (" (late)" if source["late"] else "")
+    if source["removed_files"]:
+        yield f"  Still counted, though gone from the inbox: {some_of(source['removed_files'], 10)}"
+
+
 def _day_line(states: DayStates, day: dict[str, Any]) -> str:
-    revenue = states[date.fromisoformat(day["day"])].revenue
+    snapshot, currency = states.snapshot, states.snapshot.settings.currency
     line = f"{day['day']}  {day['state']:<11}"
-    if revenue is not None:
-        line += f"  {money(revenue, states.snapshot.settings.currency):>15}"
-        line += " (out of date)" if day["state"] not in ("up to date", "out of date") else ""
+    if (revenue := day.get("revenue") or day.get("revenue_so_far")) is not None:
+        line += f"  {money(Decimal(revenue), currency):>15}"
+        if day["state"] == "provisional":
+            line += f" so far; {snapshot.why_not_whole(date.fromisoformat(day['day']))}"
+        elif day["state"] not in ("up to date", "out of date"):
+            line += " (out of date)"
+        line += left_out(Decimal(day["rejected_amount"]), currency)
     return f"{line}  {day['stage']}: {day['error']}" if "error" in day else line.rstrip()

@@ -11,7 +11,7 @@ _LONGEST_USUAL_WAIT = timedelta(days=45)
 
 
 def first_partition(settings: Settings) -> date:
-    return settings.start_date or date(2024, 1, 1)
+    return settings.first_day
 
 
 def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:

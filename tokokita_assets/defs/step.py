@@ -33,7 +33,7 @@ from tokokita_assets.lake.stage import RAW, Stage
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.phrases import counted, day_list
 from tokokita_assets.stages.attempt import Attempt
-from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Failed, Held
+from tokokita_assets.stages.outcome import BEHIND, Done, Failed, Held
 from tokokita_assets.stages.reading import read_inbox
 
 Events = Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.Output[None]]
@@ -152,8 +152,6 @@ class _Step:
 
     def _as_range_sees_it(self, outcome: Done | Failed | Held) -> Done | Failed | Held:
         """A retry, or one run of a backfill, may have a single day although a range was asked for."""
-        if isinstance(outcome, Failed) and outcome.fault.code == WITHDRAWN:
-            return Held(outcome.day, "withdrawn", outcome.fault.cause)
         if isinstance(outcome, Failed) and outcome.fault.code == "missing" and self._is_range:
             return Held(outcome.day, "passed_over", outcome.fault.cause)
         return outcome

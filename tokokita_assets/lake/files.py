@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tokokita_assets.errors import refusal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _UNLOCKED_DRAFT = ".*" + "[0-9a-f]" * 32 + ".tmp"
 _ABANDONED_AFTER_S = 600
 
@@ -23,6 +23,14 @@ def check_format(version: int, file: str) -> None:
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def digest_at(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except FileNotFoundError:
+        return None
 
 
 def fingerprint(*parts: object) -> str:

@@ -16,6 +16,7 @@ _TYPES = {
     "text": pa.string(),
     "integer": pa.int32(),
     "number": pa.float64(),
+    "boolean": pa.bool_(),
     "timestamp": pa.timestamp("ms"),
     "decimal": MONEY,
 }

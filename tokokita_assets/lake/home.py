@@ -60,8 +60,24 @@ class Home:
     def report_file(self) -> Path:
         return self.root / "report.html"
 
-    def piece(self, digest: str) -> Path:
-        return self.intake / f"{digest}.parquet"
+    @cached_property
+    def journal(self) -> Path:
+        return self.intake / "journal"
+
+    @cached_property
+    def incoming(self) -> Path:
+        return self.intake / "incoming"
+
+    @cached_property
+    def format_1(self) -> Path:
+        """What the upgrade from format 1 has carried over, kept as it was."""
+        return self.intake / "format-1"
+
+    def journal_entry(self, number: int) -> Path:
+        return self.journal / f"{number:06}.json"
+
+    def day_rows(self, day: date) -> Path:
+        return self.intake / f"rows/{day}.parquet"
 
     def set_aside(self, day: date) -> Path:
         return self.root / f"set_aside/disisihkan_{day}.csv"

@@ -11,7 +11,7 @@ from tokokita_assets.lake.files import FORMAT_VERSION, check_format
 _FORMAT_KEY = b"tokokita_format"
 # A day this large is always built alone, so its dictionaries hold nothing of other days.
 LARGE_DAY_ROWS = 100_000
-_MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan"}
+_MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan", "versi"}
 # A dictionary's index takes under 3 bytes a row, and text in full takes 4 and its length.
 _PLAIN_BYTES = 6
 
@@ -47,16 +47,19 @@ def _for_storage(column: pa.ChunkedArray, keep_dictionary: bool) -> pa.ChunkedAr
 
 
 def read_parquet(
-    source: Path | bytes, columns: Sequence[str], *, plain: Sequence[str] = ("id_pesanan",)
+    source: Path | bytes, columns: Sequence[str] | None = None, *, plain: Sequence[str] = ("id_pesanan",)
 ) -> pa.Table:
     """Text columns other than `plain` come dictionary-encoded."""
-    with pq.ParquetFile(
-        pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source)),
-        read_dictionary=[name for name in columns if name not in plain],
-        page_checksum_verification=True,
-        pre_buffer=False,
-    ) as file:
-        return file.read(columns, use_threads=file.metadata.num_rows >= LARGE_DAY_ROWS)
+    with pa.BufferReader(source) if isinstance(source, bytes) else pa.OSFile(str(source)) as data:
+        metadata = pq.read_metadata(data)
+        file = pq.ParquetFile(
+            data,
+            metadata=metadata,
+            read_dictionary=[name for name in columns or metadata.schema.names if name not in plain],
+            page_checksum_verification=True,
+            pre_buffer=False,
+        )
+        return file.read(columns, use_threads=metadata.num_rows >= LARGE_DAY_ROWS)
 
 
 def mostly_distinct(path: Path, columns: Sequence[str]) -> list[str]:

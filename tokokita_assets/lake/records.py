@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from tokokita_assets.lake.files import digest_of, stamp_at
 from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.stage import GOLD
 from tokokita_assets.lake.stored import Stored
 
 
@@ -26,7 +27,6 @@ class Facts(BaseModel):
     rows: int
     sources: dict[str, Tally] = Field(default_factory=dict)
     """What each source brought into the stage."""
-    deliveries: list[str] = Field(default_factory=list)
     classes: dict[str, dict[str, Tally]] = Field(default_factory=dict)
     """By source, then by class."""
     reasons: dict[str, int] = Field(default_factory=dict)
@@ -51,6 +51,8 @@ class Build(BaseModel):
     facts: Facts
     seconds: float
     at: float
+    deliveries: dict[str, str] = Field(default_factory=dict)
+    """For raw: the name of each content that first brought some of its rows."""
 
     @property
     def digest(self) -> str:
@@ -67,8 +69,37 @@ class Build(BaseModel):
         return True
 
 
+class OrderChange(BaseModel):
+    source: str
+    order_id: str
+    before: Decimal
+    after: Decimal
+    why: str
+
+
+class Restatement(BaseModel):
+    at: float
+    before: Decimal
+    after: Decimal
+    explained: Decimal
+    """The part of the change that payments, cancellations and returns account for."""
+    changed_orders: int
+    changes: list[OrderChange]
+    """The largest ones."""
+
+
 class DayRecord(Stored):
     builds: dict[str, Build] = Field(default_factory=dict)
+    figure: Decimal | None = None
+    """The revenue when the day was last whole."""
+    restatements: list[Restatement] = Field(default_factory=list)
+    withdrawn: bool = False
+
+    @property
+    def last_figure(self) -> Decimal | None:
+        """A record of format 1 has it only in its gold."""
+        gold = self.builds.get(GOLD.name)
+        return gold.facts.revenue if gold and self.figure is None else self.figure
 
     @classmethod
     def load(cls, home: Home, day: date) -> Self:
@@ -77,10 +108,6 @@ class DayRecord(Stored):
     def save(self, home: Home, day: date) -> None:
         """Under the day's lock. Not synced: a record that a power cut loses only costs a rebuild."""
         self.write(day_file(home, "days", day), durable=False)
-
-    @staticmethod
-    def delete(home: Home, day: date) -> None:
-        day_file(home, "days", day).unlink(missing_ok=True)
 
 
 def recorded_days(home: Home) -> list[date]:

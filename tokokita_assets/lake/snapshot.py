@@ -1,72 +1,66 @@
-"""What each day should be built from, and what stands in its way. Reads no rows, so it is quick."""
+"""The home at one moment: what each day is to be built from, and what stands in its way. It reads no rows."""
 
-from collections import defaultdict
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
-from tokokita_assets.days import days_between
+from tokokita_assets.days import ONE_DAY, days_between
 from tokokita_assets.errors import Fault
-from tokokita_assets.lake.files import FORMAT_VERSION, fingerprint
+from tokokita_assets.lake.files import FORMAT_VERSION, fingerprint, stamp_at
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.records import DayRecord
-from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
-from tokokita_assets.ledger.index import Ledger, Part, Unread
+from tokokita_assets.lake.stage import CLEAN, GOLD_STAGES, RAW, STAGES, Stage
+from tokokita_assets.ledger.damage import lost_rows
+from tokokita_assets.ledger.index import Ledger, LiveTable, Unread
+from tokokita_assets.ledger.journal import load_ledger
+from tokokita_assets.ledger.lateness import SourceState, Timetable
+from tokokita_assets.ledger.reach import WINDOW_DAYS, Reach, first_day_of
 from tokokita_assets.settings import Settings
 from tokokita_assets.versions import RULES_VERSION
 
-LONGEST_QUIET_STRETCH = 7
+MISSING = "missing"
 
 
 class Snapshot:
     def __init__(self, home: Home, settings: Settings, ledger: Ledger) -> None:
-        self.home, self.settings, self.ledger = home, settings, ledger
-        self._parts: dict[date, list[Part]] = defaultdict(list)
-        self.covered_by: dict[date, set[str]] = {}
-        for part in sorted(ledger.parts(), key=lambda part: part.name):
-            for day in part.pieces:
-                self._parts[day].append(part)
-            for day in self._days_covered(part):
-                self.covered_by.setdefault(day, set()).add(part.source)
+        self.home, self.ledger = home, ledger
+        self.settings = settings.delivered_from(first_day_of(ledger))
+        last = ledger.postponed_from - ONE_DAY if ledger.postponed_from else date.max
+        self._due = self.settings.first_day, min(last, settings.yesterday())
         self._unread_by_day = {unread.day: unread for unread in ledger.unread.values() if unread.day}
+        self._lost = {day: live.table for live in ledger.live for day in live.table.lost}
+        self._waits: dict[date, list[str]] = {}
 
     @classmethod
     def load(cls, home: Home) -> Self:
-        return cls(home, home.load_settings(), Ledger.load(home))
-
-    def _days_covered(self, part: Part) -> list[date]:
-        if part.named_day:
-            return [part.named_day]
-        days = set(part.pieces)
-        for earlier, later in pairwise(sorted(days)):
-            if (later - earlier).days - 1 <= LONGEST_QUIET_STRETCH:
-                days.update(days_between(earlier, later))
-        saved_on = datetime.fromtimestamp(part.saved_at, self.settings.zone).date()
-        return [day for day in days if day < saved_on]
-
-    def parts(self, day: date) -> list[Part]:
-        return self._parts.get(day, [])
+        settings = home.load_settings()
+        return cls(home, settings, load_ledger(home, settings))
 
     def rows(self, day: date) -> int:
-        return sum(part.pieces[day].rows for part in self.parts(day))
+        return standing.rows if (standing := self.ledger.standing.get(day)) else 0
+
+    def tables(self, day: date) -> list[LiveTable]:
+        """Those that first brought some of the day's rows."""
+        standing = self.ledger.standing.get(day)
+        ids = {verdict.table for verdict in standing.verdicts} if standing else set()
+        return [live for live in self.ledger.holders(day) if live.table.id in ids]
 
     def is_due(self, day: date | None) -> bool:
-        return (
-            day is not None
-            and (self.settings.start_date or date(2024, 1, 1)) <= day <= self.settings.yesterday()
-        )
+        return day is not None and self._due[0] <= day <= self._due[1]
+
+    def is_delivered(self, day: date) -> bool:
+        """Whether the day has rows or is a real zero, or would be one or the other if its file could be read."""
+        has_rows = self.ledger.holders(day) or day in self._unread_by_day or day in self._lost
+        return bool(has_rows) or self.is_whole(day)
 
     def delivered_days(self) -> set[date]:
-        """The days that have ended and that some file covers, or would cover if it could be read."""
-        first, last = (self.settings.start_date or date(2024, 1, 1)), self.settings.yesterday()
-        return {day for day in (*self.covered_by, *self._unread_by_day) if first <= day <= last}
+        days = {*self.ledger.days, *self.reach.days, *self._unread_by_day, *self._lost}
+        return {day for day in days if self.is_due(day) and self.is_delivered(day)}
 
     def rows_left_waiting(self) -> dict[date, int]:
         """Delivered rows that no build will take yet."""
-        delivered = self.delivered_days()
-        return {day: self.rows(day) for day in sorted(self._parts) if day not in delivered}
+        return {day: self.rows(day) for day in sorted(self.ledger.standing) if not self.is_due(day)}
 
     def unread_without_day(self) -> dict[str, Unread]:
         """Unread files that no day fails for."""
@@ -76,44 +70,98 @@ class Snapshot:
     def listing_fault(self) -> Fault | None:
         return next((unread.fault for name, unread in self.ledger.unread.items() if name.endswith("/")), None)
 
-    @cached_property
-    def ranks(self) -> dict[str, int]:
-        return self.ledger.ranks()
+    # Whole days
 
     @cached_property
-    def delivery_of(self) -> dict[str, str]:
-        return {
-            part.name: name for name, delivery in self.ledger.deliveries.items() for part in delivery.parts
-        }
+    def reach(self) -> Reach:
+        return Reach(self.ledger, self.settings)
 
-    def missing_sources(self, day: date) -> list[str]:
-        required = [name for name, source in self.settings.sources.items() if source.required]
-        return [name for name in required if name not in self.covered_by.get(day, ())]
+    @cached_property
+    def timetables(self) -> dict[str, Timetable]:
+        return {name: Timetable(source) for name, source in self.reach.sources.items()}
+
+    def is_whole(self, day: date) -> bool:
+        exists = day in self.reach.days or (self.rows(day) and self.reach.is_covered(day))
+        return bool(exists) and not self.waits_for(day)
+
+    gate_applies = is_whole
+
+    def waits_for(self, day: date) -> list[str]:
+        if day not in self._waits:
+            names = self.reach.waits_for(day)
+            if not names and not self.reach.is_covered(day):  # Then any source with rows can make it whole.
+                names = sorted({live.source for live in self.ledger.holders(day)})
+            self._waits[day] = names
+        return self._waits[day]
+
+    def why_not_whole(self, day: date) -> str:
+        if not (names := self.waits_for(day)):
+            return "no file covers the day"
+        return "waits for " + " and ".join(self.settings.source(name).name or name for name in names)
+
+    def must_wait(self, day: date) -> bool:
+        """Whether the settings make a lacking export a failure, unless it is merely not due yet."""
+        if self.is_whole(day):
+            return False
+        overdue = [name for name in self.waits_for(day) if not self.timetables[name].is_not_due_yet(day)]
+        has_nothing = not self.rows(day) and (overdue or not self.waits_for(day))
+        required = any(self.settings.source(name).required for name in overdue)
+        return required or bool(self.settings.has_deadline and has_nothing)
+
+    @cached_property
+    def waiting_days(self) -> dict[str, list[date]]:
+        """By source, the days that have ended and wait for it, oldest first."""
+        waiting: dict[str, list[date]] = {name: [] for name in self.timetables}
+        for day in days_between(*self._due):
+            for name in self.waits_for(day) or self._last_to_deliver(day):
+                waiting[name].append(day)
+        return waiting
+
+    def _last_to_deliver(self, day: date) -> list[str]:
+        """A new shop expects no source yet, but should still hear that its exports have stopped."""
+        if self.reach.is_covered(day):
+            return []
+        ends = {name: max(it.covered) for name, it in self.reach.sources.items() if it.covered}
+        last, number = max(ends.values(), default=0), day.toordinal()
+        return [
+            name
+            for name, end in ends.items()
+            if end == last < number <= last + WINDOW_DAYS
+            and not self.reach.sources[name].has_been_ended(number)
+        ]
+
+    def sources(self) -> list[SourceState]:
+        return [it.state(self.reach, self.waiting_days[name]) for name, it in self.timetables.items()]
+
+    # Obstacles
+
+    def doubt(self, day: date) -> Fault | None:
+        return standing.doubt if (standing := self.ledger.standing.get(day)) else None
 
     def blocker(self, day: date) -> Fault | None:
         """Why the day's raw rows cannot be gathered."""
         if unread := self._unread_by_day.get(day):
             return unread.fault
-        missing = self.missing_sources(day)
-        if day in self.covered_by and not missing:
+        if day in self._lost:
+            return lost_rows(self._lost[day])
+        if doubt := self.doubt(day):
+            return doubt
+        if self.is_delivered(day) and not self.must_wait(day):
             return None
-        if missing:
-            cause = f"no file from the required source {' or '.join(missing)} covers the day"
-            fix = "put its export in " + " and ".join(f"inbox/{name}/" for name in missing)
+        waits = self.waits_for(day)
+        required = [name for name in waits if self.settings.source(name).required]
+        if required:
+            cause = f"no file from the required source {' or '.join(required)} covers the day"
+            fix = "put its export in " + " and ".join(f"inbox/{name}/" for name in required)
         else:
-            cause, fix = (
-                "no file covers the day",
-                f"put an export that covers it, or pesanan_{day}.csv, in inbox/",
-            )
-        if not missing and self.rows(day):
-            cause += ": its rows are in a file for another day, or in one saved before the day had ended"
-        code = ":".join(["missing", *missing])
-        return Fault(code, cause, fix, transient=self.settings.still_waits_for(day))
+            cause = "no file covers the day" + (f": it {self.why_not_whole(day)}" if waits else "")
+            fix = f"put an export that covers it, or pesanan_{day}.csv, in inbox/"
+        return Fault(":".join([MISSING, *required]), cause, fix, transient=self.settings.still_waits_for(day))
 
     def blocker_for_attempt(self, day: date) -> Fault | None:
         """As `blocker`, but a missing day is blamed on a file that is stuck and may well hold it."""
         blocker = self.blocker(day)
-        if blocker and blocker.code.startswith("missing"):
+        if blocker and blocker.code.startswith(MISSING):
             unread = [unread.fault for unread in self.ledger.unread.values() if not unread.day]
             if stuck := next((fault for fault in unread if fault.transient), None):
                 return stuck
@@ -122,6 +170,21 @@ class Snapshot:
                     blocker, fix=f"mend {unread[0].file}, which could not be read, or {blocker.fix}"
                 )
         return blocker
+
+    def forgotten_delivery(self, record: DayRecord) -> str | None:
+        """A file that the day's raw rows came from and that the ledger has lost."""
+        deliveries = record.builds[RAW.name].deliveries if RAW.name in record.builds else {}
+        return next((name for content, name in deliveries.items() if content not in self._contents), None)
+
+    @cached_property
+    def _contents(self) -> set[str]:
+        return {*self.ledger.retractions, *(it.content for it in self.ledger.deliveries.values())}
+
+    def is_withdrawn(self, day: date, record: DayRecord) -> bool:
+        """Whether the day has outputs although nothing that counts delivers it any more."""
+        return bool(record.builds) and not self.is_delivered(day) and not self.forgotten_delivery(record)
+
+    # What is up to date
 
     def inputs(self, stage: Stage, day: date, record: DayRecord) -> str:
         """A fingerprint of all that decides the stage's output."""
@@ -137,23 +200,26 @@ class Snapshot:
             blocker and blocker.code,
             unread and (unread.stamp, unread.reading),
             bool(self.listing_fault),
+            _size_and_time(stamp_at(self.home.day_rows(day))),
         )
         policy = self.settings.policy.model_dump_json(exclude_unset=True)
         return fingerprint(RULES_VERSION, self._raw_inputs(day), self._clean_rules(day), obstacles, policy)
 
     def _raw_inputs(self, day: date) -> str:
-        return fingerprint(FORMAT_VERSION, [part.pieces[day].digest for part in self.parts(day)])
+        standing, file = self.ledger.standing.get(day), self.ledger.days.get(day)
+        return fingerprint(FORMAT_VERSION, standing and file and (standing.versions, file.digest))
 
     def _clean_rules(self, day: date) -> str:
-        parts = sorted(self.parts(day), key=lambda part: self.ranks[part.name])
-        contents = [part.content for part in parts]
-        files = [
-            (part.name, self._layout_rules.get(part.layout), part.has_status, contents.index(part.content))
-            for part in parts
+        standing = self.ledger.standing.get(day)
+        tables = [
+            (self._source_rules(it.source), self._layout_rules.get(it.table.layout))
+            for it in self.tables(day)
         ]
-        moves = self.ledger.moves.get(day)
-        order_ids = [self.settings.source(part.source).order_ids for part in parts] if moves else None
-        return fingerprint(self._shared_rules, files, moves, order_ids)
+        return fingerprint(self._shared_rules, standing and standing.digest, tables, self.waits_for(day))
+
+    def _source_rules(self, name: str) -> tuple[str | None, ...]:
+        options = self.settings.source(name)
+        return name, options.name, options.city
 
     @cached_property
     def _layout_rules(self) -> dict[str, str]:
@@ -161,12 +227,14 @@ class Snapshot:
 
     @cached_property
     def _shared_rules(self) -> str:
-        settings = self.settings
-        return fingerprint(settings.timezone, sorted(settings.cities.items()), settings.max_rejected_share)
+        rules = {"timezone", "currency", "cities", "products", "max_rejected_share", "max_line"}
+        return fingerprint(self.settings.model_dump_json(include=rules))
 
     def is_current(self, stage: Stage, day: date, record: DayRecord, *, read_files: bool) -> bool:
-        """Whether this one stage is built from what the stage before it now holds."""
+        """Whether this one stage is as it should be, given what the stage before it now holds."""
         build = record.builds.get(stage.name)
+        if stage in GOLD_STAGES and not self.is_whole(day):
+            return build is None
         if not build or (
             self.blocker(day) if stage.upstream is None else stage.upstream.name not in record.builds
         ):
@@ -176,19 +244,10 @@ class Snapshot:
         )
 
     def first_stale(self, day: date, record: DayRecord, *, read_files: bool = False) -> Stage | None:
-        stale = (
-            stage
-            for stage in STAGES.values()
-            if not self.is_current(stage, day, record, read_files=read_files)
-        )
+        stale = (it for it in STAGES.values() if not self.is_current(it, day, record, read_files=read_files))
         return next(stale, None)
 
-    def forgotten_delivery(self, record: DayRecord) -> str | None:
-        """A file that the day's raw rows came from and that the ledger has lost."""
-        names = record.builds[RAW.name].facts.deliveries if RAW.name in record.builds else []
-        return next((name for name in names if name not in self.ledger.deliveries), None)
 
-    def is_withdrawn(self, day: date, record: DayRecord) -> bool:
-        """Whether the day has outputs although its files were retracted or no longer hold it."""
-        uncovered = day not in self.covered_by and day not in self._unread_by_day
-        return uncovered and bool(record.builds) and not self.forgotten_delivery(record)
+def _size_and_time(stamp: str | None) -> str | None:
+    """Linking raw to the file moves its change time."""
+    return stamp and stamp.rpartition(":")[0]

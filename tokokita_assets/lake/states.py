@@ -11,11 +11,12 @@ from tokokita_assets.lake.failures import Failure
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.records import DayRecord, Facts, recorded_days
 from tokokita_assets.lake.snapshot import Snapshot
-from tokokita_assets.lake.stage import GOLD, Stage
+from tokokita_assets.lake.stage import CLEAN, GOLD, Stage
 
 State = Literal[
-    "up to date", "out of date", "not built", "waiting", "retrying", "failed", "cancelled", "missing"
-]
+    "up to date", "provisional", "out of date", "not built", "waiting", "missing", "withdrawn",
+    "retrying", "failed", "cancelled",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class DayState:
     failure: Failure | None
     """The last failure, unless the day's inputs have changed since."""
     needs_run: bool
+    waits_for: list[str]
+    """The sources that keep it from being whole."""
 
     def facts(self, stage: Stage) -> Facts | None:
         build = self.record.builds.get(stage.name)
@@ -35,6 +38,11 @@ class DayState:
     def revenue(self) -> Decimal | None:
         gold = self.facts(GOLD)
         return gold.revenue if gold else None
+
+    @property
+    def revenue_so_far(self) -> Decimal | None:
+        clean = self.facts(CLEAN)
+        return clean.revenue if clean else None
 
 
 class DayStates:
@@ -89,13 +97,16 @@ class DayStates:
         if failure and failure.kind == "failed":
             state = "failed" if failure.final else "retrying"
         elif not stale:
-            state = "up to date"
+            state = "up to date" if snapshot.is_whole(day) else "provisional"
         elif failure and failure.kind == "cancelled" and wanted:
             state = "cancelled"
         elif record.builds:
             state = "out of date"
+        elif record.withdrawn and not wanted:
+            state = "withdrawn"
         elif blocker and blocker.code.startswith("missing"):
             state = "waiting" if blocker.transient else "missing"
         else:
             state = "not built"
-        return DayState(day, state, record, failure, needs_run=wanted and bool(stale or last_failure))
+        needs_run = wanted and bool(stale or last_failure)
+        return DayState(day, state, record, failure, needs_run, snapshot.waits_for(day))

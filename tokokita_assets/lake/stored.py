@@ -23,7 +23,7 @@ class Stored(BaseModel):
         try:
             document = cls.model_validate_json(data)
         except ValidationError:
-            check_format(_stated_format(data), str(path))
+            check_format(stated_format(data), str(path))
             if if_damaged:
                 raise refusal("damaged", "it is damaged", if_damaged, str(path)) from None
             return None
@@ -31,12 +31,13 @@ class Stored(BaseModel):
         return document
 
     def write(self, path: Path, *, durable: bool = True, locked: bool = True) -> None:
+        self.format = FORMAT_VERSION
         replace_file(path, self.model_dump_json().encode(), durable=durable, locked=locked)
         if durable:
             sync_folders([path.parent])
 
 
-def _stated_format(data: bytes) -> int:
+def stated_format(data: bytes) -> int:
     try:
         return int(json.loads(data)["format"])
     except (ValueError, KeyError, TypeError):

@@ -1,33 +1,39 @@
 """Keep the ledger in step with the inbox. Every touch of an inbox file happens in a worker."""
 
+import shutil
 import time
-from collections.abc import Callable, Collection, Sequence
+import uuid
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 from tokokita_assets.errors import Fault, fault_of
-from tokokita_assets.intake.listing import SETTLE_S, Entry, list_folder, named_day
-from tokokita_assets.lake.files import fingerprint
+from tokokita_assets.intake.listing import SETTLE_S, Entry, faulty_entry, list_folder, named_day
+from tokokita_assets.lake.files import stamp_at
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
-from tokokita_assets.ledger.index import Delivery, Ledger, Part, Unread
+from tokokita_assets.layouts import reading_key
+from tokokita_assets.ledger import damage, entries
+from tokokita_assets.ledger.incoming import Arrival
+from tokokita_assets.ledger.index import Ledger
+from tokokita_assets.ledger.journal import LOCK, commit, is_behind, load_ledger
+from tokokita_assets.ledger.names import dates_in
+from tokokita_assets.ledger.reach import first_day_of
 from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import WorkerPair
 from tokokita_assets.timeouts.worker import Function
-from tokokita_assets.versions import READER_VERSION
 
 LOCAL_FOLDER = "inbox/"
-_RULES_ONLY = {"counted", "cancelled", "final"}
-_READER = "tokokita_assets.intake.reader"
+# Named as text, since only the worker should import pandas.
+_READ_ENTRY = "tokokita_assets.ledger.arrivals:read_entry"
+_RECORD = "tokokita_assets.ledger.recording:record"
 # A second worker takes a second to start, and two large files at once would double the memory.
 _WORTH_A_HELPER, _SMALL_BYTES = 200, 20_000_000
+_DAYS_IN_ONE_LIMIT = 30
 
-Reading = dict[str, Delivery] | Fault
-
-
-def _reading(name: str, outcome: Reading | Exception) -> Reading:
-    return fault_of(outcome).about(name) if isinstance(outcome, Exception) else outcome
+Progress = Callable[[int, int], None]
 
 
 @dataclass
@@ -48,16 +54,7 @@ class Inbox:
     ) -> None:
         self.home, self.settings, self.worker = home, settings, worker
         self.timeout_s = timeout_s or settings.policy.of("raw").timeout_s
-        self.reading = fingerprint(
-            READER_VERSION,
-            settings.timezone,
-            settings.currency,
-            [
-                (name, layout.model_dump_json(exclude=_RULES_ONLY))
-                for name, layout in settings.layouts.items()
-            ],
-            sorted(name for name, source in settings.sources.items() if source.order_ids == "daily"),
-        )
+        self.reading = reading_key(settings)
 
     def look(self) -> Listing:
         listing = Listing()
@@ -81,41 +78,29 @@ class Inbox:
                 listing.entries[name] = entry._replace(name=name)
         return listing
 
-    def changed(self, listing: Listing, ledger: Ledger) -> Sequence[Entry]:
+    def changed(self, listing: Listing, ledger: Ledger) -> list[Entry]:
         """The files that have not been tried as they now are, under the present settings."""
 
         def is_known(entry: Entry) -> bool:
-            known = ledger.unread.get(entry.name) or ledger.deliveries.get(entry.name)
-            if not known or known.stamp != entry.stamp:
+            unread = ledger.unread.get(entry.name)
+            if unread and any(
+                stamp_at(self.home.day_rows(day)) != was for day, was in unread.damaged_days.items()
+            ):
                 return False
-            return known.reading == self.reading or (isinstance(known, Delivery) and known.retracted)
+            known = unread or ledger.files.get(entry.name)
+            return known is not None and (known.stamp, known.reading) == (entry.stamp, self.reading)
 
         return [entry for entry in listing.entries.values() if not is_known(entry)]
 
     def needs_upkeep(self, listing: Listing, ledger: Ledger) -> bool:
         """Whether the ledger is behind in anything but changed files."""
         return bool(
-            self._outdated_absentees(listing, ledger)
-            or self._settled_problems(listing, ledger)
+            any(map(listing.has_lost, ledger.unread))
             or listing.faults.keys() - ledger.unread.keys()
-            or ledger.has_damaged_moves(self.home)
+            or ledger.postponed_from
+            or is_behind(self.home, ledger)
+            or first_day_of(ledger) not in (None, self.home.first_day())
         )
-
-    def _outdated_absentees(self, listing: Listing, ledger: Ledger) -> dict[str, Delivery]:
-        return {
-            name: delivery
-            for name, delivery in ledger.deliveries.items()
-            if delivery.parts and delivery.reading != self.reading and listing.has_lost(name)
-            if name not in ledger.unread or ledger.unread[name].reading != self.reading
-        }
-
-    def _settled_problems(self, listing: Listing, ledger: Ledger) -> Sequence[str]:
-        """Unread files that were removed. One with no stamp was never read from the inbox."""
-        return [
-            name
-            for name, unread in ledger.unread.items()
-            if listing.has_lost(name) and (unread.stamp or name.endswith("/"))
-        ]
 
     def read(
         self,
@@ -124,15 +109,17 @@ class Inbox:
         insist: Callable[[date | None], bool] = lambda day: False,
         alone: date | None = None,
         quiet_s: float = 0,
-        on_read: Callable[[int, int], None] = lambda done, total: None,
+        most: int | None = None,
+        on_read: Progress = lambda done, total: None,
     ) -> Ledger:
-        """Read what has changed, and return the catalog.
+        """Read what has changed, and return the ledger.
 
         A file first gets only as long as its size warrants, so one that hangs holds up no other.
         It gets the whole time limit when `insist` accepts the day in its name: at once if that day
-        is `alone`, else after the other files. Files that changed in the last `quiet_s` are left.
+        is `alone`, else after the other files. Files that changed in the last `quiet_s` are left, and
+        so are those past the first `most`, if their names show that they are of later days.
         """
-        ledger = Ledger.load(self.home)
+        ledger = self._load()
         stuck = {name for name, unread in ledger.unread.items() if unread.fault.transient}
 
         def is_quiet(entry: Entry) -> bool:
@@ -141,142 +128,134 @@ class Inbox:
         def own(entry: Entry) -> bool:
             return alone is not None and named_day(entry.name) == alone
 
+        def due(ledger: Ledger) -> list[Entry]:
+            return [entry for entry in self.changed(listing, ledger) if is_quiet(entry) and not own(entry)]
+
+        self._sweep()
         if self.changed(listing, ledger) or self.needs_upkeep(listing, ledger):
-            with lock(self.home, "intake"):
-                ledger = Ledger.load(self.home)
-                entries = [
-                    entry for entry in self.changed(listing, ledger) if is_quiet(entry) and not own(entry)
-                ]
-                readings = self._read(entries, ledger, self._patience, on_read)
-                stuck -= readings.keys()
-                stuck |= {
-                    name for name, got in readings.items() if isinstance(got, Fault) and got.code == "timeout"
-                }
-                self._commit(ledger, listing, readings | self._read_absentees(listing, ledger))
-        elif self._leftovers(ledger):  # A crash came between writing the ledger and sweeping.
-            with lock(self.home, "intake", wait=False) as idle:
-                if idle:
-                    self._sweep(Ledger.load(self.home))
+            with lock(self.home, LOCK), self._incoming() as folder:
+                ledger = self._load(locked=True)
+                files, postponed_from = _first(due(ledger), most)
+                arrivals = self._read(files, ledger, folder, self._patience, on_read)
+                ledger = self._record(listing, ledger, arrivals, postponed_from)
+                if not postponed_from and (again := due(ledger)):  # They mend a day that was found damaged.
+                    ledger = self._record(
+                        listing, ledger, self._read(again, ledger, folder, self._patience, on_read)
+                    )
+            stuck -= {arrival.entry.name for arrival in arrivals}
+            stuck |= {it.entry.name for it in arrivals if it.fault and it.fault.code == "timeout"}
 
         untried = {entry.name for entry in self.changed(listing, ledger) if own(entry)}
-        entries = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
-        if entries := [entry for entry in entries if insist(named_day(entry.name)) and is_quiet(entry)]:
-            # This may take long, so it is outside the intake lock. This lock only holds off the sweep.
-            with lock(self.home, "pieces", shared=True):
-                readings = self._read(entries, ledger, lambda entry: self.timeout_s, on_read)
-                with lock(self.home, "intake"):
-                    before, ledger = ledger, Ledger.load(self.home)
-                    unchanged = {
-                        name
-                        for name in readings
-                        if ledger.deliveries.get(name) == before.deliveries.get(name)
-                    }
-                    self._commit(ledger, listing, {name: readings[name] for name in unchanged})
-            with lock(self.home, "intake"):
-                self._sweep(Ledger.load(self.home))
+        files = [listing.entries[name] for name in sorted((stuck | untried) & listing.entries.keys())]
+        if files := [entry for entry in files if insist(named_day(entry.name)) and is_quiet(entry)]:
+            with self._incoming() as folder:  # This may take long, so it is outside the lock.
+                arrivals = self._read(files, ledger, folder, lambda entry: self.timeout_s, on_read)
+                with lock(self.home, LOCK):
+                    before, ledger = ledger.files, self._load(locked=True)
+                    arrivals = [
+                        it for it in arrivals if ledger.files.get(it.entry.name) == before.get(it.entry.name)
+                    ]
+                    ledger = self._record(listing, ledger, arrivals, ledger.postponed_from)
         return ledger
 
-    def _patience(self, entry: Entry) -> float:
-        return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6 + 2 * SETTLE_S * entry.remote)
-
-    def _read(
-        self,
-        entries: Sequence[Entry],
-        ledger: Ledger,
-        limit: Callable[[Entry], float],
-        on_read: Callable[[int, int], None],
-    ) -> dict[str, Reading]:
-        calls = [((entry, ledger.deliveries.get(entry.name)), limit(entry)) for entry in entries]
-        leading = self.home, self.settings, self.reading
-        many_small = len(entries) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in entries)
-        readings = {}
-        for position, outcome in self.worker.share(
-            f"{_READER}:read_entry", leading, calls, with_helper=many_small
-        ):
-            readings[entries[position].name] = _reading(entries[position].name, outcome)
-            on_read(len(readings), len(entries))
-        return readings
-
-    def _read_absentees(self, listing: Listing, ledger: Ledger) -> dict[str, Reading]:
-        absentees = self._outdated_absentees(listing, ledger)
-        calls = [(item, self.timeout_s) for item in absentees.items()]
-        outcomes = self.worker.each(f"{_READER}:read_stored", (self.home, self.settings, self.reading), calls)
-        return {name: _reading(name, outcome) for name, outcome in zip(absentees, outcomes, strict=True)}
-
-    def _commit(self, ledger: Ledger, listing: Listing, readings: dict[str, Reading]) -> None:
-        for name in self._settled_problems(listing, ledger):
-            del ledger.unread[name]
-        deliveries: dict[str, Delivery] = {}
-        for name, reading in (readings | listing.faults).items():
-            earlier = ledger.unread.pop(name, None)
-            if isinstance(reading, Fault):
-                stamp = listing.entries[name].stamp if name in listing.entries else ""
-                ledger.unread[name] = Unread(
-                    stamp=stamp,
-                    reading=self.reading,
-                    fault=reading,
-                    day=named_day(name),
-                    at=time.time(),
-                    final=not reading.transient or bool(earlier and earlier.final and earlier.stamp == stamp),
-                )
-            else:
-                deliveries |= reading
-        self._record(ledger, deliveries)
-
-    def _record(self, ledger: Ledger, deliveries: dict[str, Delivery]) -> None:
-        changed: list[Part] = []
-        for name, delivery in deliveries.items():
-            old = ledger.deliveries.get(name) or Delivery()
-            # One with no digest was distrusted: its moves may have been sought in damaged pieces.
-            if not old.digest or (old.parts, old.reading) != (delivery.parts, delivery.reading):
-                changed += old.parts + delivery.parts
-        ledger.deliveries |= deliveries
-        if changed or ledger.has_damaged_moves(self.home):
-            function = "tokokita_assets.intake.moves:update_moves"
-            ledger.moves = self.worker.call(
-                function, self.home, self.settings, ledger, changed, timeout_s=self.timeout_s
-            )
-        ledger.write(self.home.index_file)
-        self._sweep(ledger)
-
-    def _sweep(self, ledger: Ledger) -> None:
-        """Delete the leftovers, unless a piece is being read or written."""
-        with lock(self.home, "pieces", wait=False) as idle:
-            for path in self._leftovers(ledger) if idle else []:
-                path.unlink(missing_ok=True)
-
-    def _leftovers(self, ledger: Ledger) -> list[Path]:
-        """The pieces and drafts that nothing refers to."""
-        digests = [piece.digest for part in ledger.parts() for piece in part.pieces.values()]
-        wanted = {f"{digest}.parquet" for digest in (*digests, *ledger.moves.values())}
-        paths = self.home.intake.glob("*")
-        return [path for path in paths if path.name not in wanted and path.suffix in (".parquet", ".tmp")]
-
-    def retract(self, name: str, listing: Listing) -> None:
-        """Withdraw a file's rows. It stays withdrawn until its content changes."""
-        with lock(self.home, "intake"):
-            ledger = Ledger.load(self.home)
-            old, entry = ledger.deliveries.get(name) or Delivery(), listing.entries.get(name)
-            digest = "" if ledger.unread.pop(name, None) else old.digest
-            self._record(
-                ledger, {name: Delivery(stamp=entry.stamp if entry else "", digest=digest, retracted=True)}
-            )
-
-    def distrust(self, part_names: Collection[str]) -> None:
-        """Have files read again, because their pieces are damaged."""
-        with lock(self.home, "intake"):
-            ledger = Ledger.load(self.home)
-            for delivery in ledger.deliveries.values():
-                if any(part.name in part_names for part in delivery.parts):
-                    delivery.stamp = delivery.digest = ""
-            ledger.write(self.home.index_file)
+    def mend(self, listing: Listing, days: Collection[date], *, at_any_loss: bool = False) -> bool:
+        """Have damaged days filled again by the next read, if the inbox holds all that counts in them."""
+        with lock(self.home, LOCK):
+            ledger = self._load(locked=True)
+            at_hand = ledger.deliveries_in(self._unchanged(listing, ledger))
+            days = [day for day in days if at_any_loss or damage.can_be_read_again(ledger, day, at_hand)]
+            if days:
+                damage.start_again(self.home, self.settings, ledger, days, at_hand)
+        return bool(days)
 
     def note_attempt(self, names: Collection[str], attempts: int, run_id: str, *, final: bool) -> None:
-        """Record how far the retries of stuck files have got, for their alert."""
-        with lock(self.home, "intake"):
-            ledger = Ledger.load(self.home)
+        """Record how far the retries of unread files have got, for their alert."""
+        with lock(self.home, LOCK):
+            ledger = self._load(locked=True)
             for name in ledger.unread.keys() & names:
                 unread = ledger.unread[name]
                 unread.attempts, unread.run_id, unread.at = attempts, run_id, time.time()
                 unread.final = unread.final or final
             ledger.write(self.home.index_file)
+
+    def _load(self, *, locked: bool = False) -> Ledger:
+        return load_ledger(self.home, self.settings, locked=locked)
+
+    def _patience(self, entry: Entry) -> float:
+        return min(self.timeout_s / 3, 5 + 5 * entry.size / 1e6 + 2 * SETTLE_S * entry.remote)
+
+    def _unchanged(self, listing: Listing, ledger: Ledger) -> list[str]:
+        return [
+            name
+            for name, seen in ledger.files.items()
+            if (it := listing.entries.get(name)) and it.stamp == seen.stamp
+        ]
+
+    def _read(
+        self,
+        files: Sequence[Entry],
+        ledger: Ledger,
+        folder: Path,
+        limit: Callable[[Entry], float],
+        on_read: Progress,
+    ) -> list[Arrival]:
+        first_names = {
+            it.content: None if it.reading == self.reading else it.name for it in ledger.deliveries.values()
+        }
+        leading = self.settings, folder, first_names | dict.fromkeys(ledger.retractions)
+        calls = [((entry,), limit(entry)) for entry in files]
+        many_small = len(files) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in files)
+        arrivals = []
+        for position, outcome in self.worker.share(_READ_ENTRY, leading, calls, with_helper=many_small):
+            if isinstance(outcome, Exception):
+                outcome = Arrival(files[position], fault=fault_of(outcome).about(files[position].name))
+            arrivals.append(outcome)
+            on_read(len(arrivals), len(files))
+        return arrivals
+
+    def _record(
+        self,
+        listing: Listing,
+        ledger: Ledger,
+        arrivals: Sequence[Arrival],
+        postponed_from: date | None = None,
+    ) -> Ledger:
+        before = ledger.postponed_from, dict(ledger.unread)
+        ledger.postponed_from = postponed_from
+        ledger.unread = {name: unread for name, unread in ledger.unread.items() if not listing.has_lost(name)}
+        for name, fault in listing.faults.items():
+            ledger.note_unread(faulty_entry(name, fault), self.reading, fault)
+        if not arrivals or before != (ledger.postponed_from, ledger.unread):
+            commit(self.home, self.settings, ledger, entries.Entry())
+        if not arrivals:
+            return ledger
+        days = sum(len(table.days) for arrival in arrivals for table in arrival.tables or ())
+        arguments = self.home, self.settings, self.reading, arrivals, self._unchanged(listing, ledger)
+        self.worker.call(_RECORD, *arguments, timeout_s=self.timeout_s * (2 + days / _DAYS_IN_ONE_LIMIT))
+        return self._load(locked=True)
+
+    @contextmanager
+    def _incoming(self) -> Iterator[Path]:
+        folder = self.home.incoming / uuid.uuid4().hex
+        with lock(self.home, "incoming", shared=True):
+            try:
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _sweep(self) -> None:
+        """What a killed read had laid out is still in the inbox, or else recorded."""
+        if any(self.home.incoming.glob("*")):
+            with lock(self.home, "incoming", wait=False) as idle:
+                if idle:
+                    shutil.rmtree(self.home.incoming, ignore_errors=True)
+
+
+def _first(files: list[Entry], most: int | None) -> tuple[list[Entry], date | None]:
+    """The files to read now, and the first day of those left."""
+    days = {entry.name: dates[0] if len(dates := dates_in(entry.name)) == 1 else date.min for entry in files}
+    if most is None or len(files) <= most:
+        return files, None
+    cut = sorted(days.values())[most]
+    now = [entry for entry in files if days[entry.name] < cut]
+    return (now, cut) if now else (files, None)

@@ -1,61 +1,85 @@
-"""The raw rows of some days, with what the ledger knows of each."""
+"""A day's raw rows, each with the ledger's verdict, as cleaning takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tokokita_assets.intake.moves import read_moves
-from tokokita_assets.intake.pieces import RAW_NAMES
-from tokokita_assets.intake.rows import encoded
-from tokokita_assets.lake.parquet import read_parquet
+from tokokita_assets.lake.parquet import mostly_distinct, read_parquet
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import RAW
 from tokokita_assets.layouts import Meaning
-from tokokita_assets.parsing.arrays import from_distinct
-from tokokita_assets.parsing.columns import matches, renamed
+from tokokita_assets.ledger.day_files import joined, to_frame
+from tokokita_assets.ledger.index import Ledger, Verdict
+from tokokita_assets.ledger.version_sets import unpack
+from tokokita_assets.orders.lines import describe
+from tokokita_assets.parsing.arrays import Integers, Mask, categorical
+from tokokita_assets.threads import in_parallel
+
+_UNPAID, _CANCELLED = 0, 3
+
+
+def verdict_numbers(ledger: Ledger, day: date, versions: Integers) -> Integers:
+    """For each version, the place of its verdict among the day's, or -1 if it has none."""
+    number = np.full(max(ledger.days[day].versions, int(versions.max(initial=0)) + 1), -1, np.int32)
+    for place, verdict in enumerate(ledger.standing[day].verdicts):
+        number[unpack(verdict.versions)] = place
+    return number[versions]
 
 
 def read_standing(snapshot: Snapshot, days: Sequence[date]) -> tuple[pd.DataFrame, dict[str, Meaning]]:
-    tables = [read_parquet(RAW.output(snapshot.home, day), RAW_NAMES) for day in days]
-    table = pa.concat_tables(tables, promote_options="permissive")
-    if not table.num_rows:
+    """From the days' raw files, which must be up to date. `hari` numbers the days, and `urutan` versions."""
+    ledger, settings = snapshot.ledger, snapshot.settings
+
+    def read(day: date) -> pa.Table:
+        path = RAW.output(snapshot.home, day)
+        return read_parquet(
+            path, plain=["id_pesanan", *(mostly_distinct(path, ["harga"]) if len(days) == 1 else [])]
+        )
+
+    place = {day: number for number, day in enumerate(days) if snapshot.rows(day)}
+    if not place:
         return pd.DataFrame(), {}
-    texts = {name: encoded(table[name]) for name in RAW_NAMES if name not in ("baris", "id_pesanan")}
-    rows = pd.DataFrame(
-        {name: from_distinct(t.indices.to_numpy(), t.dictionary) for name, t in texts.items()}
+    raw = dict(zip(place, in_parallel(read, place), strict=True))
+    verdicts: list[Verdict] = []
+    numbers = []
+    for day, table in raw.items():
+        numbers.append(verdict_numbers(ledger, day, table["versi"].to_numpy()) + len(verdicts))
+        verdicts += ledger.standing[day].verdicts
+    verdict = np.concatenate(numbers)
+    rows = to_frame(joined(list(raw.values()))).rename(columns={"versi": "urutan"})
+    rows = rows.assign(
+        hari=np.repeat(np.array(list(place.values()), np.int16), [len(table) for table in raw.values()]),
+        sumber=categorical(verdict, pa.array([ledger.source_of[it.table] for it in verdicts])),
+        diganti=categorical(verdict, pa.array([it.reason for it in verdicts])),
+        diganti_oleh=categorical(verdict, pa.array([it.by for it in verdicts])),
     )
-    rows["hari"] = np.repeat(np.arange(len(days), dtype=np.int16), [part.num_rows for part in tables])
-    rows["baris"], rows["id_pesanan"] = table["baris"].to_numpy(), pd.array(table["id_pesanan"], dtype="str")
+    meanings = {key: ledger.meanings[key].under(settings) for key in rows["makna"].cat.categories}
+    return rows.assign(terjual=_was_sold(rows, meanings, verdict, verdicts)), meanings
 
-    meanings, meaning_of = {}, {}
-    for part in {part.name: part for day in days for part in snapshot.parts(day)}.values():
-        own = rows[rows["berkas"] == part.name]
-        had = {"jumlah": part.has_quantity, "status": part.has_status}
-        present = [name for name in texts if had.get(name, (own[name] != "").any())]
-        meaning = Meaning.of(part.layout, snapshot.settings, present)
-        meanings[meaning.id], meaning_of[part.name] = meaning, meaning.id
-    rows["makna"] = renamed(rows["berkas"], meaning_of.__getitem__)
 
-    is_refund = matches(rows["jumlah"], "^-")
-    alone = pd.Series(rows.index).where(rows["id_pesanan"] == "", -1 - is_refund)
-    keys = [rows["hari"], rows["sumber"], rows["id_pesanan"], alone]
-    copy = rows.groupby([*keys, rows["berkas"]], sort=False).ngroup()
-    rows["urutan"] = (copy - copy.groupby(rows["hari"]).transform("min")).astype("int32")
-    rank = rows["berkas"].map(snapshot.ranks).astype(int)
-    newest = rank.groupby(keys).transform("max")
-    replaced_by = newest.map({at: name for name, at in snapshot.ranks.items()}).where(newest > rank, "")
-    reason = pd.Series(np.where(newest > rank, "newer_file", ""), dtype="str")
-    for at, day in enumerate(days):
-        if day in snapshot.ledger.moves:
-            moves = read_moves(snapshot.home, snapshot.ledger.moves[day]).assign(hari=at)
-            moved = rows.astype({"sumber": "str"}).reset_index().merge(moves)
-            reason[moved["index"]], replaced_by[moved["index"]] = "moved_to_another_day", moved["ke"].array
-    rows["diganti"], rows["diganti_oleh"] = (
-        reason.astype("category"),
-        replaced_by.astype("str").astype("category"),
-    )
-    rows["terjual"] = rows["id_pesanan"].isin(rows["id_pesanan"][~is_refund])
-    return rows, meanings
+def _was_sold(
+    rows: pd.DataFrame, meanings: Mapping[str, Meaning], verdict: Integers, verdicts: Sequence[Verdict]
+) -> Mask:
+    """For a refund's rows: whether a sale of that product stands under the same id, on any day."""
+    sold = np.zeros(len(rows), bool)
+    is_refund = rows["pengembalian"].to_numpy()
+    if not is_refund.any():
+        return sold
+    related = np.flatnonzero(is_among(rows["id_pesanan"], rows["id_pesanan"][is_refund]))
+    kin = rows.take(related)
+    lines = describe(kin, meanings).assign(**{name: kin[name] for name in ("hari", "sumber", "id_pesanan")})
+    is_sale = ~kin["pengembalian"] & (kin["diganti"] == "") & ~lines["tahap"].isin([_UNPAID, _CANCELLED])
+    by_line = [lines[name] for name in ("hari", "sumber", "id_pesanan", "produk")]
+    sold[related] = is_sale.groupby(by_line, observed=True, sort=False).transform("any")
+    for number in (number for number, it in enumerate(verdicts) if it.sold_elsewhere):
+        sold[related] |= (verdict[related] == number) & lines["produk"].isin(verdicts[number].sold_elsewhere)
+    return sold
+
+
+def is_among(ids: "pd.Series[str]", some: "pd.Series[str]") -> Mask:
+    """As `isin`, which would first turn `some` into Python strings."""
+    return np.asarray(pc.is_in(pa.array(ids.array), pa.array(some.array)))

@@ -7,7 +7,7 @@ from tokokita_assets.orders.fields import FIELDS
 
 class Column(NamedTuple):
     name: str
-    type: Literal["text", "integer", "number", "decimal", "date", "timestamp"]
+    type: Literal["text", "integer", "number", "decimal", "date", "timestamp", "boolean"]
     """A decimal is money. In a frame it is held as whole ten-thousandths."""
     description: str
     made_from: tuple[str, ...] = ()
@@ -25,6 +25,9 @@ RAW = (
     Column(
         "pembeda", "text", "Unknown columns in which the row differs from a line like it; never their values"
     ),
+    Column("versi", "integer", "Number of the order's version within the day"),
+    Column("pengembalian", "boolean", "Whether the row is a refund"),
+    Column("makna", "text", "Which of the ledger's stored meanings the text is read with"),
 )
 
 _CLASSED_BY = ("id_pesanan", "waktu_pesanan", "jumlah", "harga", "diskon", "status", "waktu_batal", "cacat")

@@ -9,9 +9,11 @@ from tokokita_assets.intake.listing import STILL_GROWING, named_day
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import RAW, Stage
+from tokokita_assets.lake.withdrawal import withdraw_partial_gold
+from tokokita_assets.ledger.damage import DAMAGED_ROWS
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.ledger.index import Ledger
-from tokokita_assets.stages.outcome import Done, Failed
+from tokokita_assets.stages.outcome import Failed, Outcome
 from tokokita_assets.timeouts import WorkerPair
 
 # Small days are built together, since a call into pandas costs more than their rows do. No day
@@ -38,24 +40,30 @@ class Attempt:
     def home(self) -> Home:
         return self.snapshot.home
 
-    def outcomes(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+    def outcomes(self, days: Sequence[date]) -> Iterator[Outcome]:
         if self.stage != RAW:
             yield from self._build(days)
             return
         damaged = []
         for outcome in self._gather(days):
-            if isinstance(outcome, Failed) and outcome.fault.code == "damaged_piece":
-                damaged.append(outcome.day)
+            if isinstance(outcome, Failed) and outcome.fault.code == DAMAGED_ROWS:
+                damaged.append(outcome)
             else:
                 yield outcome
-        if damaged:
-            self._inbox().distrust({part.name for day in damaged for part in self.snapshot.parts(day)})
-            yield from self._gather(sorted(damaged))
+        stored = [
+            it.day
+            for it in damaged
+            if it.day in self.snapshot.ledger.days and not self.snapshot.blocker(it.day)
+        ]
+        if stored and (inbox := self._inbox()).mend(inbox.look(), stored):
+            yield from self._gather(sorted(outcome.day for outcome in damaged))
+        else:
+            yield from damaged
 
     def _inbox(self) -> Inbox:
         return Inbox(self.home, self.snapshot.settings, self.worker, self.timeout_s)
 
-    def _gather(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+    def _gather(self, days: Sequence[date]) -> Iterator[Outcome]:
         """Read the inbox, so that a file that came during the backoff counts, then build raw."""
         try:
             held = self._read_inbox(days)
@@ -74,6 +82,7 @@ class Attempt:
         blockers = filter(None, map(self.snapshot.blocker, days))
         if any(blocker.code.startswith("missing") for blocker in blockers):
             self._refresh(inbox.read(listing, insist=lambda day: day is None, quiet_s=self.quiet_s))
+        withdraw_partial_gold(self.snapshot)
         unread = {unread.day: unread.fault for unread in self.snapshot.ledger.unread.values()}
         for entry in inbox.changed(listing, self.snapshot.ledger):
             unread[named_day(entry.name)] = STILL_GROWING.about(entry.name)
@@ -82,7 +91,7 @@ class Attempt:
     def _refresh(self, ledger: Ledger) -> None:
         self.snapshot = Snapshot(self.home, self.snapshot.settings, ledger)
 
-    def _build(self, days: Sequence[date]) -> Iterator[Done | Failed]:
+    def _build(self, days: Sequence[date]) -> Iterator[Outcome]:
         batches = list(self._batches(days))
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)

@@ -6,99 +6,152 @@ from datetime import date
 from functools import lru_cache
 
 from tokokita_assets.errors import Fault, fault_of
-from tokokita_assets.lake.files import digest_of, draft_of, replace_file, stamp_at, sync_folders
+from tokokita_assets.lake.files import draft_of, stamp_at, sync_folders
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.locks import lock, lock_days
-from tokokita_assets.lake.parquet import refuse_newer_parquet
-from tokokita_assets.lake.records import Build, DayRecord, Output
+from tokokita_assets.lake.locks import lock_days
+from tokokita_assets.lake.news import News, leave_news
+from tokokita_assets.lake.records import Build, DayRecord, Facts
 from tokokita_assets.lake.snapshot import Snapshot
-from tokokita_assets.lake.stage import CLEAN, RAW, STAGES, Stage
+from tokokita_assets.lake.stage import CLEAN, GOLD_STAGES, RAW, STAGES, Stage
+from tokokita_assets.lake.withdrawal import remove_outputs
+from tokokita_assets.phrases import money
 from tokokita_assets.stages.clean import draft_clean
 from tokokita_assets.stages.gold import draft_gold, preview
-from tokokita_assets.stages.outcome import BEHIND, WITHDRAWN, Done, Draft, Failed, Refused
+from tokokita_assets.stages.outcome import BEHIND, Done, Draft, Failed, Held, Outcome, Refused
+from tokokita_assets.stages.publishing import publish
 from tokokita_assets.stages.raw import draft_raw
+from tokokita_assets.stages.restatements import restatement
 from tokokita_assets.threads import in_parallel
 
 Drafter = Callable[[Snapshot, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Refused | Fault]]
+_NOTEWORTHY_SHARE = 10
 
 
-def build_batch(home: Home, stage: Stage, force: bool, days: Sequence[date]) -> list[Done | Failed] | Fault:
+def build_batch(home: Home, stage: Stage, force: bool, days: Sequence[date]) -> list[Outcome] | Fault:
     """Each day's outcome, or one fault if the batch as a whole could not be worked through."""
     try:
-        with lock_days(home, days), lock(home, "pieces", shared=True):
+        with lock_days(home, days):
             # Loaded under the locks, so that an older view can never be published over a newer one.
-            snapshot = _plan(home, stamp_at(home.settings_file), stamp_at(home.index_file))
+            snapshot = _snapshot(
+                home, stamp_at(home.settings_file), stamp_at(home.index_file), time.time() // 600
+            )
             return _build(snapshot, stage, days, force)
     except Exception as error:
         return fault_of(error)
 
 
 @lru_cache(maxsize=1)
-def _plan(home: Home, *stamps: str | None) -> Snapshot:
+def _snapshot(home: Home, *versions: object) -> Snapshot:
     return Snapshot.load(home)
 
 
-def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) -> list[Done | Failed]:
-    started = time.monotonic()
-    outcomes: list[Done | Failed] = []
+def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) -> list[Outcome]:
+    started, home = time.monotonic(), snapshot.home
+    outcomes: list[Outcome] = []
     todo: dict[date, DayRecord] = {}
     for day in days:
-        record = DayRecord.load(snapshot.home, day)
-        if obstacle := _obstacle(snapshot, stage, day, record):
-            outcomes.append(Failed(day, obstacle))
+        record = DayRecord.load(home, day)
+        if outcome := _without_building(snapshot, stage, day, record):
+            outcomes.append(outcome)
         elif not force and _is_current(snapshot, stage, day, record):
-            outcomes.append(_done(snapshot.home, stage, day, record, skipped=True))
+            outcomes.append(_done(home, stage, day, record, skipped=True))
         else:
             todo[day] = record
     if not todo:
         return outcomes
 
     drafter: Drafter = draft_raw if stage == RAW else draft_clean if stage == CLEAN else draft_gold
-    drafts = drafter(snapshot, stage, todo)
-    ready = {day: draft for day, draft in drafts.items() if isinstance(draft, Draft)}
-    outcomes += [Failed(day, fault) for day, fault in drafts.items() if isinstance(fault, Fault)]
-    outcomes += [Failed(day, draft.fault) for day, draft in drafts.items() if isinstance(draft, Refused)]
+    ready: dict[date, Draft] = {}
+    for day, draft in drafter(snapshot, stage, todo).items():
+        if isinstance(draft, Draft):
+            ready[day] = draft
+            if stage == CLEAN and snapshot.is_whole(day):
+                _note_figure(home, day, todo[day], draft)
+            continue
+        if isinstance(draft, Refused) and _contradicts(draft.facts, todo[day]):
+            _drop(home, day, todo[day], GOLD_STAGES)
+        outcomes.append(Failed(day, draft.fault if isinstance(draft, Refused) else draft))
     outputs = in_parallel(
-        lambda day: _publish(snapshot.home, ready[day], todo[day].builds.get(stage.name), force), ready
+        lambda day: publish(home, ready[day], todo[day].builds.get(stage.name), force), ready
     )
-    sync_folders((snapshot.home.root / name).parent for written in outputs for name in written)
+    sync_folders((home.root / name).parent for written in outputs for name in written)
 
     seconds = (time.monotonic() - started) / len(todo)
     for (day, draft), written in zip(ready.items(), outputs, strict=True):
         record = todo[day]
-        inputs = snapshot.inputs(stage, day, record)
-        # Reading a file is under raw's time limit too, and is most of its work.
-        reading = max(
-            (snapshot.ledger.deliveries[name].seconds for name in draft.facts.deliveries), default=0
-        )
+        deliveries = [live.delivery for live in snapshot.tables(day)] if stage == RAW else []
+        record.withdrawn = False
         record.builds[stage.name] = Build(
-            inputs=inputs, outputs=written, facts=draft.facts, seconds=seconds + reading, at=time.time()
+            inputs=snapshot.inputs(stage, day, record),
+            outputs=written,
+            facts=draft.facts,
+            # Reading a file is under raw's time limit too, and is most of its work.
+            seconds=seconds + max((delivery.seconds for delivery in deliveries), default=0),
+            at=time.time(),
+            deliveries={delivery.content: delivery.name for delivery in deliveries},
         )
-        record.save(snapshot.home, day)
-        outcomes.append(_done(snapshot.home, stage, day, record, skipped=False))
+        record.save(home, day)
+        if draft.facts.unknown_statuses:
+            leave_news(home, News(kind="unknown_status", day=day))
+        outcomes.append(_done(home, stage, day, record, skipped=False))
     return outcomes
 
 
-def _obstacle(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) -> Fault | None:
+def _without_building(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) -> Failed | Held | None:
+    """The outcome of a day that the stage cannot or should not build."""
     if name := snapshot.forgotten_delivery(record):
         cause = "the day has rows from this file, but intake/ no longer knows it"
-        return Fault(
-            "forgotten", cause, "put the file back in the inbox, restore intake/, or retract the file", name
-        )
-    if stage == RAW and snapshot.is_withdrawn(day, record):
-        _withdraw(snapshot.home, day)
-        cause = "no file covers the day any more, so its outputs were withdrawn"
-        return Fault(WITHDRAWN, cause, "put an export that covers it in inbox/")
+        fix = "put the file back in the inbox, restore intake/, or retract the file"
+        return Failed(day, Fault("forgotten", cause, fix, name))
+    if snapshot.is_withdrawn(day, record):
+        record.withdrawn = True
+        _drop(snapshot.home, day, record, list(STAGES.values()))
+    if record.withdrawn and not snapshot.is_delivered(day):
+        return Held(day, "withdrawn", "Withdrawn: no file covers the day any more.")
     if blocker := snapshot.blocker_for_attempt(day):
-        return blocker if stage == RAW else Fault(blocker.code, blocker.cause, blocker.fix, blocker.file)
+        return Failed(
+            day, blocker if stage == RAW else Fault(blocker.code, blocker.cause, blocker.fix, blocker.file)
+        )
     earlier = stage.upstream
     while earlier:
         if not snapshot.is_current(earlier, day, record, read_files=True):
-            return Fault(
-                BEHIND, f"{earlier.name} is missing or out of date", f"materialize {earlier.name} first"
-            )
+            cause = f"{earlier.name} is missing or out of date"
+            return Failed(day, Fault(BEHIND, cause, f"materialize {earlier.name} first"))
         earlier = earlier.upstream
+    if stage in GOLD_STAGES and not snapshot.is_whole(day):
+        _drop(snapshot.home, day, record, GOLD_STAGES)
+        so_far = money(record.builds[CLEAN.name].facts.revenue, snapshot.settings.currency)
+        return Held(day, "provisional", f"Provisional: {so_far} so far; {snapshot.why_not_whole(day)}.")
     return None
+
+
+def _drop(home: Home, day: date, record: DayRecord, stages: Sequence[Stage]) -> None:
+    remove_outputs(home, day, stages)
+    record.figure = record.last_figure
+    if [record.builds.pop(stage.name) for stage in stages if stage.name in record.builds]:
+        record.save(home, day)
+
+
+def _contradicts(failed: Facts, record: DayRecord) -> bool:
+    """Whether rows that failed show the earlier gold to be wrong, and are not just a spoiled copy of its rows."""
+    if CLEAN.name not in record.builds:
+        return True
+    earlier = record.builds[CLEAN.name].facts
+    return (
+        failed.revenue + failed.rejected_amount > earlier.revenue + earlier.rejected_amount
+        or failed.cancelled_amount + failed.returned_amount
+        > earlier.cancelled_amount + earlier.returned_amount
+        or not failed.sources.keys() <= earlier.sources.keys()
+    )
+
+
+def _note_figure(home: Home, day: date, record: DayRecord, draft: Draft) -> None:
+    before, after, path = record.last_figure, draft.facts.revenue, CLEAN.output(home, day)
+    record.figure = after
+    if before is not None and before != after and isinstance(rows := draft.files[path], bytes):
+        record.restatements.append(found := restatement(path, rows, before, after))
+        if abs(after - before - found.explained) * _NOTEWORTHY_SHARE > abs(before):
+            leave_news(home, News(kind="restated", day=day))
 
 
 def _is_current(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) -> bool:
@@ -116,38 +169,11 @@ def _is_current(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) 
     return True
 
 
-def _publish(home: Home, draft: Draft, earlier: Build | None, force: bool) -> dict[str, Output]:
-    outputs = {}
-    for path, data in draft.files.items():
-        name, stamp = home.relative(path), stamp_at(path)
-        if data is None:
-            if stamp:
-                path.unlink()
-            continue
-        digest = digest_of(data)
-        recorded = earlier.outputs.get(name) if earlier else None
-        if stamp and path.suffix == ".parquet" and (not recorded or recorded.stamp != stamp):
-            refuse_newer_parquet(path)
-        if force or not recorded or (recorded.digest, recorded.stamp) != (digest, stamp):
-            replace_file(path, data)
-        outputs[name] = Output(digest=digest, stamp=stamp_at(path) or "")
-    return outputs
-
-
-def _withdraw(home: Home, day: date) -> None:
-    paths = [stage.output(home, day) for stage in reversed(STAGES.values())]
-    present = [path for path in (*paths, home.set_aside(day), home.refused(day)) if path.exists()]
-    for path in present:
-        path.unlink()
-    sync_folders(path.parent for path in present)
-    DayRecord.delete(home, day)
-
-
 def _done(home: Home, stage: Stage, day: date, record: DayRecord, *, skipped: bool) -> Done:
     return Done(
         day,
         record.builds[stage.name],
         skipped,
         upstream_digest=record.builds[stage.upstream.name].digest if stage.upstream else None,
-        preview=preview(stage.output(home, day)) if stage.grouped_by else "",
+        preview=preview(stage.output(home, day)) if stage in GOLD_STAGES else "",
     )

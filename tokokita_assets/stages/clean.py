@@ -61,7 +61,7 @@ def _verdicts(
     at_gate = gate.too_much_rejected(
         rows, totals, snapshot.settings, lambda at: home.relative(home.refused(days[at]))
     )
-    faults = dict(at_gate)
+    faults = {at: fault for at, fault in at_gate.items() if snapshot.gate_applies(days[at])}
     faults |= gate.doubtful_repeats(rows, meanings) | gate.overflows(rows)
     facts = facts_of_days(rows, totals, len(days))
     return [Refused(faults[at], facts[at]) if at in faults else facts[at] for at in range(len(days))]

@@ -10,10 +10,18 @@ from tokokita_assets.lake.records import Build, Facts
 
 
 @dataclass(frozen=True)
+class Link:
+    """A file that needs no copying: `draft` is already a second name for it."""
+
+    draft: Path
+    digest: str
+
+
+@dataclass(frozen=True)
 class Draft:
     """Files that are ready to publish, the main one first. None removes a file."""
 
-    files: dict[Path, bytes | None]
+    files: dict[Path, bytes | Link | None]
     facts: Facts
 
 
@@ -49,5 +57,5 @@ class Held:
     message: str
 
 
+Outcome = Done | Failed | Held
 BEHIND = "behind"
-WITHDRAWN = "withdrawn"

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokokita_assets.errors import Fault
 from tokokita_assets.ledger.inbox import Inbox, Listing
-from tokokita_assets.ledger.index import Ledger
+from tokokita_assets.ledger.journal import load_ledger
 from tokokita_assets.timeouts import Worker
 
 
@@ -23,7 +23,7 @@ class InboxRead:
 def read_inbox(inbox: Inbox, listing: Listing, **options: Any) -> InboxRead:
     """`options` are those of `Inbox.read`."""
     started = time.monotonic()
-    changed = {entry.name for entry in inbox.changed(listing, Ledger.load(inbox.home))}
+    changed = {entry.name for entry in inbox.changed(listing, load_ledger(inbox.home, inbox.settings))}
     ledger = inbox.read(listing, **options)
     tried = changed - {entry.name for entry in inbox.changed(listing, ledger)}
     unread = {name: ledger.unread[name].fault for name in sorted(tried & ledger.unread.keys())}
@@ -36,4 +36,4 @@ def warm_up(worker: Worker) -> None:
 
 
 def _load_readers() -> None:
-    import_module("tokokita_assets.intake.reader")
+    import_module("tokokita_assets.ledger.arrivals")
