@@ -1,7 +1,7 @@
 """Gold's CSV files: made from clean, and read back over any range of days."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 
 import numpy as np
@@ -20,12 +20,13 @@ from tokokita_assets.parsing.arrays import Integers, codes
 from tokokita_assets.parsing.csv_text import csv_files, plain_text, text_cells
 from tokokita_assets.parsing.money import DECIMALS, SCALE, format_numbers
 
+EXACT_MONEY = pa.decimal128(28, DECIMALS)
 _TYPES = {
     "date": pa.date32(),
     "text": pa.string(),
     "integer": pa.int64(),
     "number": pa.float64(),
-    "decimal": pa.decimal128(28, DECIMALS),
+    "decimal": EXACT_MONEY,
 }
 
 
@@ -43,20 +44,33 @@ def read_gold(
     """
     if by not in TABLES:
         raise ValueError(f"by should be one of {', '.join(TABLES)}, not {by!r}")
-    stage, folder = PUBLISHED.get(by, GOLD), Home.locate(home)
-    if not folder.root.is_dir():
-        raise FileNotFoundError(f"there is no home folder at {folder.root}")
-    start, end = (pd.Timestamp(day).date() if day else None for day in (first, last))
+    stage, (folder, is_wanted) = PUBLISHED.get(by, GOLD), open_range(home, first, last)
     found = (
         date.fromisoformat(path.stem[-10:]) for path in folder.root.glob(stage.file.format("????-??-??"))
     )
-    days = sorted(day for day in found if (start or day) <= day <= (end or day))
+    days = sorted(filter(is_wanted, found))
     if by in PUBLISHED:
         table = gold_table(folder, stage, days)
     else:
         table = _parsed(TABLES[by], csv_of_days(TABLES[by], days, *summarise(folder, TABLES[by], days)))
+    return frame_of(table)
+
+
+def open_range(
+    home: str | os.PathLike[str] | None, first: date | str | None, last: date | str | None
+) -> tuple[Home, Callable[[date], bool]]:
+    """The home, and a test of whether a day is in the range. Either end may be a month."""
+    folder = Home.locate(home)
+    if not folder.root.is_dir():
+        raise FileNotFoundError(f"there is no home folder at {folder.root}")
+    start = pd.Timestamp(first).date() if first else date.min
+    end = pd.Period(str(last)).end_time.date() if last else date.max
+    return folder, lambda day: start <= day <= end
+
+
+def frame_of(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas(
-        date_as_object=False, types_mapper={_TYPES["decimal"]: pd.ArrowDtype(_TYPES["decimal"])}.get
+        date_as_object=False, types_mapper={EXACT_MONEY: pd.ArrowDtype(EXACT_MONEY)}.get
     )
     # Units are integers unless some goods are sold by weight.
     whole = [name for name, column in frame.items() if column.dtype == float and (column % 1 == 0).all()]
