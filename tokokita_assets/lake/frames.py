@@ -36,7 +36,7 @@ def to_table(frame: pd.DataFrame, columns: Sequence[Column]) -> pa.Table:
 
 def for_arrow(column: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.DictionaryArray.from_arrays(codes(column), distinct(column), safe=False)
+        return pa.DictionaryArray.from_arrays(codes(column).astype(np.int32), distinct(column), safe=False)
     return pa.array(column, from_pandas=True)
 
 

@@ -17,7 +17,7 @@ from tokokita_assets.lake.stage import GOLD, PUBLISHED, Stage
 from tokokita_assets.orders.schema import Column
 from tokokita_assets.orders.tables import DAY, TABLES, Table
 from tokokita_assets.parsing.arrays import Integers, codes
-from tokokita_assets.parsing.csv_text import csv_files, plain_text, text_cells
+from tokokita_assets.parsing.csv_text import csv_files, csv_header, plain_text, text_cells
 from tokokita_assets.parsing.money import DECIMALS, SCALE, format_numbers
 
 EXACT_MONEY = pa.decimal128(28, DECIMALS)
@@ -86,7 +86,7 @@ def _parsed(table: Table, files: Iterable[bytes]) -> pa.Table:
     types = {column.name: _TYPES[column.type] for column in table.columns}
     bodies = (file.partition(b"\n")[2] for file in files)
     rows = arrow_csv.read_csv(
-        pa.BufferReader(b"".join([",".join(types).encode() + b"\n", *bodies])),
+        pa.BufferReader(b"".join([csv_header(list(types)), *bodies])),
         parse_options=arrow_csv.ParseOptions(newlines_in_values=True),
         convert_options=arrow_csv.ConvertOptions(column_types=types),
     )

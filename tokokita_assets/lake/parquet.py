@@ -1,6 +1,6 @@
 """Parquet that carries the format version, and whose bytes depend only on its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,8 +16,8 @@ _MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan", "versi"}
 _PLAIN_BYTES = 6
 
 
-def to_parquet(table: pa.Table, *, own_dictionaries: bool = False) -> bytes:
-    """Set `own_dictionaries` if the same rows always come with the same dictionaries."""
+def to_parquet(table: pa.Table, *, own_dictionaries: bool = False, more: Iterable[pa.Table] = ()) -> bytes:
+    """Set `own_dictionaries` if the same rows always come with the same dictionaries. `more` rows follow."""
     keep = own_dictionaries or table.num_rows >= LARGE_DAY_ROWS
     columns = [_for_storage(column, keep) for column in table.columns]
     table = pa.Table.from_arrays(columns, table.column_names)
@@ -33,6 +33,8 @@ def to_parquet(table: pa.Table, *, own_dictionaries: bool = False) -> bytes:
         store_schema=False,  # So that every day reads back with the same plain types.
     ) as writer:
         writer.write_table(table)
+        for rows in more:
+            writer.write_table(rows.cast(table.schema))
         writer.add_key_value_metadata({_FORMAT_KEY: str(FORMAT_VERSION)})
     data: bytes = sink.getvalue().to_pybytes()
     return data

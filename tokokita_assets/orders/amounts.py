@@ -9,6 +9,7 @@ from tokokita_assets.parsing.columns import is_blank, matches, numbers
 from tokokita_assets.parsing.money import LIMIT, SCALE, scaled
 
 AMOUNT_CELLS = ("jumlah", "harga", "diskon", "harga_awal", "diskon_penjual", "jumlah_retur")
+_PHONE_NUMBER = r"^\s*(08|\+62)\d{7}"
 _THOUSANDTH = SCALE // 1000
 
 
@@ -32,7 +33,7 @@ def read_amounts(cells: pd.DataFrame, meaning: Meaning) -> pd.DataFrame:
     def of_line(price: "pd.Series[Any]", per_unit: bool) -> "pd.Series[Any]":
         return scaled(price.abs(), quantity.abs(), SCALE) if per_unit else price.abs()
 
-    price = money("harga")
+    price = money("harga").mask(matches(cells["harga"], _PHONE_NUMBER))
     quantity = units("jumlah") if "jumlah" in meaning.fields else pd.Series(SCALE, cells.index, "Int64")
     is_refund = ((quantity < 0) | ((price < 0) & meaning.is_declared)).fillna(False).astype(bool)
     # Only a refund can be of money alone.

@@ -11,7 +11,7 @@ from tokokita_assets.orders.cities import city_namer, province_of
 from tokokita_assets.orders.fields import FIELDS, TEXT_COLUMNS
 from tokokita_assets.orders.lines import Meanings, by_meaning, is_a_time, read_status, read_time
 from tokokita_assets.orders.products import skus
-from tokokita_assets.orders.rules import Rule, rules
+from tokokita_assets.orders.rules import Rule, is_oversized, rules
 from tokokita_assets.orders.schema import UNKNOWN
 from tokokita_assets.orders.shifted import without_details
 from tokokita_assets.parsing.columns import (
@@ -26,12 +26,9 @@ from tokokita_assets.parsing.columns import (
     replaced,
     trimmed,
     with_blanks,
-    with_columns,
 )
 from tokokita_assets.parsing.groups import filled_within, order_numbers
-from tokokita_assets.parsing.money import LIMIT
 from tokokita_assets.settings import Settings
-from tokokita_assets.threads import both
 
 _CARRIED = [field.name for field in FIELDS if field.carried and field.name != "id_pesanan"]
 
@@ -41,14 +38,14 @@ def clean_rows(rows: pd.DataFrame, meanings: Meanings, settings: Settings) -> pd
 
     `sumber` keeps the source's own name, and the columns that the gate needs come along.
     """
-    lines = _read(with_blanks(rows, TEXT_COLUMNS), meanings, settings)
-    lines = without_details(with_columns(lines, _classes(lines, rules(settings))), _CARRIED)
-    names = {
-        "kota": blanks_as(lines["kota"], UNKNOWN),
-        "provinsi": renamed(lines["kota"], lambda city: province_of(city) or UNKNOWN),
-        "produk": blanks_as(lines["produk"], UNKNOWN),
-    }
-    return with_columns(lines, names | _figures(lines))
+    lines = _read(with_blanks(rows.reset_index(drop=True), TEXT_COLUMNS), meanings, settings)
+    lines = without_details(lines.assign(**_classes(lines, rules(settings))), _CARRIED)
+    return lines.assign(
+        kota=blanks_as(lines["kota"], UNKNOWN),
+        provinsi=renamed(lines["kota"], lambda city: province_of(city) or UNKNOWN),
+        produk=blanks_as(lines["produk"], UNKNOWN),
+        **_figures(lines, settings),
+    )
 
 
 def _read(rows: pd.DataFrame, meanings: Meanings, settings: Settings) -> pd.DataFrame:
@@ -58,27 +55,25 @@ def _read(rows: pd.DataFrame, meanings: Meanings, settings: Settings) -> pd.Data
         flags = {"is_native": meaning.layout == "native", "drops_repeats": meaning.repeats == "duplicate"}
         return pd.DataFrame(flags, cells.index)
 
-    def read_words() -> pd.DataFrame:
-        lines = _tidied(rows, settings)
-        lines = with_columns(lines, by_meaning(lines, meanings, ["waktu_pesanan"], read_time))
-        lines = with_columns(lines, by_meaning(lines, meanings, ["status"], read_status))
-        return with_columns(lines, by_meaning(lines, meanings, [], layout_rules))
-
-    amounts, lines = both(lambda: by_meaning(rows, meanings, AMOUNT_CELLS, read_amounts), read_words)
-    lines = with_columns(lines, amounts)
-    # A refund's status often says "returned". It subtracts all the same, unless its sale is left out too.
+    lines = _with_standard_names(rows, settings)
+    readings = [
+        by_meaning(lines, meanings, AMOUNT_CELLS, read_amounts),
+        by_meaning(lines, meanings, ["waktu_pesanan"], read_time),
+        by_meaning(lines, meanings, ["status"], read_status),
+        by_meaning(lines, meanings, [], layout_rules),
+    ]
+    lines = pd.concat([lines, *readings], axis="columns")
     progress = lines["progress"]
+    # A refund's status often says "returned". It subtracts all the same, unless its sale is left out too.
     has_sale = is_in(progress, "returned") & lines["terjual"]
-    subtracts = lines["is_refund"] & (
-        is_in(progress, "open", "complete") | is_blank(lines["status"]) | has_sale
-    )
-    return with_columns(lines, {"progress": replaced(progress, subtracts, "refund")})
+    counts = is_in(progress, "open", "complete") | is_blank(lines["status"]) | has_sale
+    return lines.assign(progress=replaced(progress, lines["is_refund"] & counts, "refund"))
 
 
-def _tidied(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+def _with_standard_names(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Standard names, with what an export says only once for an order given to all its lines."""
     order = pd.Series(order_numbers(rows["hari"].to_numpy(), rows["urutan"].to_numpy()), copy=False)
-    lines = with_columns(rows, {name: trimmed(rows[name]) for name in _CARRIED})
+    lines = rows.assign(**{name: trimmed(rows[name]) for name in _CARRIED})
     city_name = city_namer(settings.cities)
     of_order = {
         "kota": renamed(lines["kota"], city_name),
@@ -88,7 +83,7 @@ def _tidied(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     filled = {name: filled_within(column, order) for name, column in of_order.items()}
     own_city = renamed(rows["sumber"], lambda source: city_name(settings.source(source).city or ""))
     filled["kota"] = replaced(filled["kota"], is_blank(filled["kota"]) & ~is_blank(own_city), own_city)
-    return with_columns(lines, filled | {"order": order, "sku": skus(lines, settings.products)})
+    return lines.assign(**filled, order=order, sku=skus(lines, settings.products))
 
 
 def _classes(lines: pd.DataFrame, ordered_rules: list[Rule]) -> dict[str, "pd.Series[Any]"]:
@@ -113,7 +108,7 @@ def _classes(lines: pd.DataFrame, ordered_rules: list[Rule]) -> dict[str, "pd.Se
     }
 
 
-def _figures(lines: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
+def _figures(lines: pd.DataFrame, settings: Settings) -> dict[str, "pd.Series[Any]"]:
     """What each line counts, and what it does not."""
     amount, quantity, reason = lines["amount"], lines["quantity"], lines["alasan"]
     is_valid = is_in(lines["kelas"], "valid")
@@ -123,9 +118,9 @@ def _figures(lines: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
     # Few lines have anything left out, so only those are looked at.
     is_refund, is_returned = lines["is_refund"] & is_valid, (lines["returned"] > 0) & is_valid
     came_back = is_in(lines["kelas"], "cancelled") & is_in(progress, "returned") & ~lines["is_refund"]
-    # An amount above the limit may be a phone number.
-    set_aside = ~is_valid & ~lines["is_refund"] & ~is_in(reason, "above_max_line")
-    left_out = pd.concat([amount[set_aside], lines["returned_amount"][is_returned], -amount[is_refund]])
+    set_aside = lines.loc[~is_valid & ~lines["is_refund"], ["amount"]]
+    set_aside = set_aside[~is_oversized(set_aside, settings)]  # Such an amount may be a phone number.
+    left_out = pd.concat([set_aside["amount"], lines["returned_amount"][is_returned], -amount[is_refund]])
     units_back = pd.concat([quantity[came_back], lines["returned"][is_returned], -quantity[is_refund]])
     if is_returned.any():
         amount, quantity = amount - lines["returned_amount"], (quantity - lines["returned"]).round(3)
@@ -137,5 +132,5 @@ def _figures(lines: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
         "omzet": only_where(amount, is_valid),
         "harga_daftar": only_where(lines["list_amount"], is_valid),
         "jumlah_retur": mostly_missing(units_back, lines.index),
-        "di_luar_omzet": mostly_missing(left_out[left_out < LIMIT], lines.index),
+        "di_luar_omzet": mostly_missing(left_out, lines.index),
     }

@@ -1,6 +1,7 @@
 """The quality gate: what must hold of a day's clean rows before anything is published.
 
-Each function takes the rows of several days, and gives the faults by the day's number, `hari`.
+Each function takes several days, and answers by the day's number, `hari`. `totals` are the clean rows
+added up by day and class, and `rejected` is what `rejected_rows` gives.
 """
 
 import json
@@ -13,8 +14,9 @@ from tokokita_assets.errors import Fault
 from tokokita_assets.layouts import column_key
 from tokokita_assets.orders.lines import Meanings
 from tokokita_assets.orders.privacy import may_quote
-from tokokita_assets.parsing.columns import is_blank, is_in
-from tokokita_assets.parsing.money import LIMIT, SCALE, to_decimal
+from tokokita_assets.orders.rules import is_oversized
+from tokokita_assets.parsing.columns import as_text, is_blank, is_in
+from tokokita_assets.parsing.money import LIMIT, to_decimal
 from tokokita_assets.phrases import counted, money, quoted
 from tokokita_assets.settings import Settings
 
@@ -23,10 +25,19 @@ _TOO_LARGE = "Rp100 trillion or more, past what can be added up exactly"
 _MOST_STATUSES = 10
 
 
+def rejected_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """With plain text, so that those of several frames can be joined."""
+    texts, others = ["berkas", "id_pesanan", "alasan", "nilai"], ["hari", "baris", "amount"]
+    rejected = rows.loc[is_in(rows["kelas"], "rejected"), texts + others]
+    return rejected.assign(**{name: as_text(rejected[name]) for name in texts})
+
+
 def too_much_rejected(
-    rows: pd.DataFrame, totals: pd.DataFrame, settings: Settings, listing: Callable[[int], str]
+    rejected: pd.DataFrame, totals: pd.DataFrame, settings: Settings, listing: Callable[[int], str]
 ) -> dict[int, Fault]:
-    """`totals` are `rows` added up by day and class. Superseded rows cannot hide a broken new export."""
+    """Superseded rows are left out, so that an old export cannot hide a broken new one."""
+    if rejected.empty:
+        return {}
     is_rejected, is_valid = totals["kelas"] == "rejected", totals["kelas"] == "valid"
     amount = totals["omzet"] + totals["di_luar_omzet"]
     weights = {
@@ -36,26 +47,26 @@ def too_much_rejected(
         "sold": amount * is_valid,
     }
     days = pd.DataFrame(weights).groupby(totals["hari"].to_numpy()).sum()
-    oversized = rows.loc[is_in(rows["alasan"], "above_max_line"), ["hari", "amount"]]
+    oversized = rejected[is_oversized(rejected, settings)]
     at_stake = days["lost"].astype(float)
-    if len(oversized):
-        at_stake = at_stake.add(
-            oversized["amount"].astype(float).abs().groupby(oversized["hari"]).sum(), fill_value=0
-        )
+    if len(oversized):  # They weigh, though no total shows them.
+        sizes = oversized["amount"].astype(float).abs()
+        at_stake = at_stake.add(sizes.groupby(oversized["hari"]).sum(), fill_value=0)
 
     share = settings.max_rejected_share
     outnumber = days["rejected"] * 2 > days["current"]
     too_many = (days["rejected"] > TOLERATED_REJECTS) & (days["rejected"] / days["current"] > share)
     too_dear = at_stake / (at_stake + days["sold"]) > share
     return {
-        day: _gate_fault(rows[rows["hari"] == day], days.loc[day], settings, listing(day), outnumber[day])
+        day: _gate_fault(
+            rejected[rejected["hari"] == day], days.loc[day], settings, listing(day), outnumber[day]
+        )
         for day in days.index[outnumber | too_many | too_dear]
     }
 
 
-def _gate_fault(rows: pd.DataFrame, day: Any, settings: Settings, listing: str, outnumber: bool) -> Fault:
-    rejected = rows[rows["kelas"] == "rejected"]
-    reasons = rejected["alasan"].astype("str").value_counts()
+def _gate_fault(rejected: pd.DataFrame, day: Any, settings: Settings, listing: str, outnumber: bool) -> Fault:
+    reasons = rejected["alasan"].value_counts()
     main = "above_max_line" if "above_max_line" in reasons else reasons.index[0]
     example = rejected[rejected["alasan"] == main].iloc[0]
     orders = rejected.loc[rejected["nilai"] == example["nilai"], "id_pesanan"].nunique()
@@ -63,9 +74,8 @@ def _gate_fault(rows: pd.DataFrame, day: Any, settings: Settings, listing: str, 
     tally = ", ".join(f"{number:,} {str(reason).replace('_', ' ')}" for reason, number in reasons.items())
     cause = f"quality gate failed: {day['rejected']:,} of {counted(day['current'], 'row')} rejected ({tally})"
     if day["lost"]:
-        lost, whole = (
-            money(to_decimal(sum), settings.currency) for sum in (day["lost"], day["lost"] + day["sold"])
-        )
+        lost = money(to_decimal(day["lost"]), settings.currency)
+        whole = money(to_decimal(day["lost"] + day["sold"]), settings.currency)
         cause += f", worth {lost} of {whole}"
     cause += f", such as row {example['baris']}"
     cause += f": {quoted(example['nilai'])}" if example["nilai"] and is_safe else ""
@@ -80,21 +90,17 @@ def _gate_fault(rows: pd.DataFrame, day: Any, settings: Settings, listing: str, 
     return Fault("quality_gate", cause, fix, example["berkas"])
 
 
-def overflows(rows: pd.DataFrame) -> dict[int, Fault]:
+def overflows(rejected: pd.DataFrame, totals: pd.DataFrame) -> dict[int, Fault]:
     """Floats are enough to see a sum near the limit, since int64 has room for nine times more."""
-    amount, faults = rows["amount"], {}
-    largest = max(abs(int(value)) for value in amount.agg(["min", "max"]).fillna(0))
-    if max(largest, rows["quantity"].abs().max() * SCALE) * len(rows) < LIMIT:
-        return {}
-    day, is_oversized = rows["hari"], is_in(rows["alasan"], "above_max_line")
-    sizes = {name: rows[name].astype(float).abs() for name in ("omzet", "di_luar_omzet", "jumlah")}
-    sums = pd.DataFrame(sizes | {"jumlah": sizes["jumlah"] * SCALE}).groupby(day).sum()
-    for number in sums.index[(sums >= LIMIT).any(axis=1)]:
-        cause = f"overflow: the day is worth {_TOO_LARGE}"
-        faults[number] = Fault("overflow", cause, "correct its largest prices and quantities")
-    too_large = rows[is_oversized & (amount.abs() >= LIMIT).fillna(False)].drop_duplicates("hari")
-    for number, row, file in zip(too_large["hari"], too_large["baris"], too_large["berkas"], strict=True):
-        faults[number] = Fault("overflow", f"overflow: row {row} is worth {_TOO_LARGE}", "correct it", file)
+    sizes = totals["omzet"].astype(float).abs() + totals["di_luar_omzet"]
+    of_days = sizes.groupby(totals["hari"]).sum()
+    fix = "correct its largest prices and quantities"
+    faults = dict.fromkeys(
+        of_days.index[of_days >= LIMIT], Fault("overflow", f"overflow: the day is worth {_TOO_LARGE}", fix)
+    )
+    too_large = rejected[rejected["amount"].abs() >= LIMIT].drop_duplicates("hari")
+    for day, row, file in zip(too_large["hari"], too_large["baris"], too_large["berkas"], strict=True):
+        faults[day] = Fault("overflow", f"overflow: row {row} is worth {_TOO_LARGE}", "correct it", file)
     return faults
 
 
@@ -130,15 +136,12 @@ def doubtful_repeats(rows: pd.DataFrame, meanings: Meanings) -> dict[int, Fault]
     return faults
 
 
-def unknown_statuses(rows: pd.DataFrame) -> dict[int, list[str]]:
+def unknown_statuses(rejected: pd.DataFrame) -> dict[int, list[str]]:
     """For each day, the statuses that may be quoted, and the place of the first one that may not."""
-    unknown = is_in(rows["alasan"], "unknown_status")
-    if not unknown.any():
+    if (unknown := rejected[rejected["alasan"] == "unknown_status"]).empty:
         return {}
-    statuses = (
-        rows.loc[unknown, ["hari", "nilai", "id_pesanan", "berkas", "baris"]]
-        .groupby(["hari", "nilai"], sort=False, as_index=False)
-        .agg(orders=("id_pesanan", "nunique"), file=("berkas", "first"), row=("baris", "first"))
+    statuses = unknown.groupby(["hari", "nilai"], sort=False, as_index=False).agg(
+        orders=("id_pesanan", "nunique"), file=("berkas", "first"), row=("baris", "first")
     )
     safe: dict[int, list[str]] = {}
     places: dict[int, list[str]] = {}

@@ -22,6 +22,8 @@ from tokokita_assets.parsing.groups import last_twins
 from tokokita_assets.parsing.money import SCALE
 from tokokita_assets.settings import Settings
 
+MOST_UNITS = 10**9
+
 
 class Rule(NamedTuple):
     reason: str
@@ -33,7 +35,6 @@ class Rule(NamedTuple):
 
 
 def rules(settings: Settings) -> list[Rule]:
-    max_line = round(settings.max_line * SCALE)
     return [
         Rule("wrong_cell_count", "rejected", lambda lines: ~is_blank(lines["cacat"]), "cacat"),
         Rule("no_order_id", "rejected", lambda lines: lines["id_pesanan"] == ""),
@@ -44,7 +45,7 @@ def rules(settings: Settings) -> list[Rule]:
         Rule("negative_price", "rejected", lambda lines: (lines["price"] < 0) & ~lines["is_refund"], "harga"),
         Rule("bad_discount", "rejected", lambda lines: lines["discount"].isna(), "diskon"),
         Rule("bad_return", "rejected", lambda lines: lines["returned"].isna(), "jumlah_retur"),
-        Rule("above_max_line", "rejected", lambda lines: is_beyond(lines["amount"], max_line), "harga"),
+        Rule("above_max_line", "rejected", lambda lines: is_oversized(lines, settings), "harga"),
         Rule("unknown_status", "rejected", lambda lines: is_in(lines["progress"], ""), "status"),
         Rule("repeated_line", "duplicate", is_repeated_later, "repeated_in_row"),
         Rule("cancelled_status", "cancelled", lambda lines: is_in(lines["progress"], *NO_SALE), "status"),
@@ -55,11 +56,12 @@ def rules(settings: Settings) -> list[Rule]:
 
 def has_bad_quantity(lines: pd.DataFrame) -> "pd.Series[bool]":
     """In the native layout, a negative quantity with no sale to refund is more likely a slip."""
-    return lines["quantity"].isna() | (lines["is_refund"] & lines["is_native"] & ~lines["terjual"])
+    is_possible = lines["quantity"].between(-MOST_UNITS, MOST_UNITS)
+    return ~is_possible | (lines["is_refund"] & lines["is_native"] & ~lines["terjual"])
 
 
-def is_beyond(amount: "pd.Series[Any]", limit: int) -> "pd.Series[bool]":
-    return (amount > limit) | (amount < -limit)
+def is_oversized(lines: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
+    return (lines["amount"].abs() > round(settings.max_line * SCALE)).fillna(False).astype(bool)
 
 
 def is_repeated_later(lines: pd.DataFrame) -> "pd.Series[bool]":

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tokokita_assets.orders.privacy import CONTACT, FULL_NAME, HIDDEN, may_quote
-from tokokita_assets.parsing.columns import as_text, is_in, matches, replaced, with_columns
+from tokokita_assets.parsing.columns import as_text, is_in, matches, replaced, without_unused
 
 _READ_AS = {"waktu_pesanan": "time", "jumlah": "quantity", "harga": "price"}
 _PLAIN_WORD = "^[a-z]*$"
@@ -22,9 +22,14 @@ def without_details(lines: pd.DataFrame, text_columns: Sequence[str]) -> pd.Data
         values = as_text(lines["nilai"][shifted])
         is_harmless = values.str.match(_PLAIN_WORD) | values.map(lambda value: may_quote(value, orders=1))
         hide[shifted[~is_harmless]] = True
-        is_shifted = pd.Series(lines.index.isin(shifted))
-        lines = with_columns(lines, {name: replaced(lines[name], is_shifted, "") for name in text_columns})
-    return with_columns(lines, {"nilai": replaced(lines["nilai"], hide, HIDDEN)})
+    elif not hide.any():
+        return lines
+    is_shifted = pd.Series(False, lines.index)
+    is_shifted[shifted] = True
+    hidden = {name: replaced(lines[name], is_shifted, "") for name in text_columns}
+    hidden["nilai"] = replaced(lines["nilai"], hide, HIDDEN)
+    # Parquet would store a category that no row has.
+    return lines.assign(**{name: without_unused(column) for name, column in hidden.items()})
 
 
 def _shifted(rejected: pd.DataFrame) -> "pd.Index[Any]":
@@ -32,7 +37,7 @@ def _shifted(rejected: pd.DataFrame) -> "pd.Index[Any]":
     is_unknown = is_in(rejected["progress"], "") & matches(rejected["status"], r"\S")
     senseless, personal = is_unknown.astype(int), is_unknown & matches(rejected["status"], CONTACT)
     for cell, value in _READ_AS.items():
-        unread = as_text(rejected[cell][rejected[value].isna()]).astype("category")
-        senseless.loc[unread.index] += matches(unread, r"\S")
-        personal.loc[unread.index] |= matches(unread, CONTACT) | matches(unread, FULL_NAME)
+        if (is_unread := rejected[value].isna()).any():
+            senseless += is_unread & matches(rejected[cell], r"\S")
+            personal |= is_unread & matches(rejected[cell], f"{FULL_NAME}|{CONTACT}")
     return rejected.index[personal | (senseless > 1)]

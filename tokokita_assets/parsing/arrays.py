@@ -35,7 +35,7 @@ def categorical(row_codes: Integers, values: pa.Array) -> pd.Categorical:
     """`values[row_codes]`, with equal values merged."""
     merged = values.dictionary_encode()
     if len(merged.dictionary) < len(values):
-        row_codes = merged.indices.to_numpy().astype(row_codes.dtype)[row_codes]
+        row_codes = merged.indices.to_numpy().astype(row_codes.dtype).take(row_codes)
     return from_distinct(row_codes, merged.dictionary)
 
 
@@ -73,10 +73,3 @@ def joint_key(*parts: Integers) -> Integers:
         key += part
         size *= width
     return key
-
-
-def group_sum(groups: Integers, values: Integers, size: int) -> Integers:
-    """Exact, unlike `bincount`, which adds floats."""
-    totals = np.zeros(size, np.int64)
-    np.add.at(totals, groups, values)
-    return totals

@@ -25,26 +25,22 @@ from tokokita_assets.parsing.arrays import (
 )
 from tokokita_assets.parsing.money import parse_numbers
 from tokokita_assets.parsing.times import parse_times
-from tokokita_assets.threads import in_parallel
 
-_ROWS_AT_ONCE = 250_000
 _FEW = 4
 _BLANK = pd.CategoricalDtype(pd.Index([""], dtype="str"))
 
 
 def with_blanks(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """`rows`, with a blank column for each name that it lacks. They take no memory."""
-    blank = from_codes(np.broadcast_to(np.int8(0), len(rows)), _BLANK)
-    return with_columns(rows, {name: blank for name in names if name not in rows})
-
-
-def with_columns(rows: pd.DataFrame, columns: "dict[str, Any] | pd.DataFrame") -> pd.DataFrame:
-    """As `assign`, which would copy them."""
-    return pd.DataFrame({**dict(rows.items()), **dict(columns.items())}, rows.index, copy=False)
+    blank = pd.Series(from_codes(np.broadcast_to(np.int8(0), len(rows)), _BLANK), rows.index, copy=False)
+    return rows.assign(**{name: blank for name in names if name not in rows})
 
 
 def matches(column: "pd.Series[Any]", pattern: str) -> "pd.Series[bool]":
-    return _for_rows(column, np.asarray(pc.match_substring_regex(distinct(column), pattern)))
+    texts = distinct(column)
+    if len(column) < len(texts):
+        return pd.Series(np.array(pc.match_substring_regex(texts.take(codes(column)), pattern)), column.index)
+    return _for_rows(column, np.asarray(pc.match_substring_regex(texts, pattern)))
 
 
 def is_blank(column: "pd.Series[Any]") -> "pd.Series[bool]":
@@ -52,8 +48,8 @@ def is_blank(column: "pd.Series[Any]") -> "pd.Series[bool]":
 
 
 def is_in(column: "pd.Series[Any]", *values: str) -> "pd.Series[bool]":
-    """As `isin`, for a categorical, without hashing its rows."""
-    return _for_rows(column, column.cat.categories.isin(values))
+    """As `isin`, for a column of a few categories."""
+    return _for_rows(column, np.array([text in values for text in column.cat.categories.tolist()], bool))
 
 
 def _for_rows(column: "pd.Series[Any]", holds: Any) -> "pd.Series[bool]":
@@ -70,11 +66,17 @@ def _for_rows(column: "pd.Series[Any]", holds: Any) -> "pd.Series[bool]":
 
 def numbers(column: "pd.Series[Any]", decimal: str | None, currency: str = "Rp") -> "pd.Series[Any]":
     """Whole ten-thousandths, or NA."""
-    return pd.Series(parse_numbers(distinct(column), decimal, currency)[codes(column)], column.index)
+    return _parsed(column, lambda texts: parse_numbers(texts, decimal, currency))
 
 
 def times(column: "pd.Series[Any]", time_format: str | None, timezone: str) -> "pd.Series[Any]":
-    return pd.Series(parse_times(distinct(column), time_format, timezone)[codes(column)], column.index)
+    return _parsed(column, lambda texts: parse_times(texts, time_format, timezone))
+
+
+def _parsed(column: "pd.Series[Any]", parse: Callable[[pa.Array], Any]) -> "pd.Series[Any]":
+    texts, row_codes = distinct(column), codes(column)
+    values = parse(texts.take(row_codes)) if len(row_codes) < len(texts) else parse(texts)[row_codes]
+    return pd.Series(values, column.index, copy=False)
 
 
 def renamed(column: "pd.Series[Any]", rename: Callable[[str], str]) -> "pd.Series[Any]":
@@ -115,6 +117,13 @@ def replaced(
     return pd.Series(from_distinct(row_codes, merged.dictionary), column.index, copy=False)
 
 
+def without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """As `cat.remove_unused_categories`, which sorts the rows."""
+    used = np.bincount(codes(column), minlength=len(column.cat.categories)) > 0
+    values = from_distinct((np.cumsum(used) - 1)[codes(column)], distinct(column).filter(used))
+    return pd.Series(values, column.index, copy=False)
+
+
 def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
     """As `astype("str")`, with no Python string made on the way."""
     texts = distinct(column).take(codes(column)) if column.dtype == "category" else pa.array(column.array)
@@ -130,18 +139,15 @@ def mostly_blank(texts: "pd.Series[str]", index: pd.RangeIndex) -> "pd.Series[An
 
 
 def mostly_missing(values: "pd.Series[Any]", index: "pd.Index[int]") -> "pd.Series[Any]":
-    """As `reindex`, for a range. Rows with no value take next to no memory."""
+    """As `reindex`, for a range."""
     if values.dtype == float:
-        return (
-            values.reindex(index)
-            if len(values)
-            else pd.Series(np.broadcast_to(np.nan, len(index)), copy=False)
-        )
+        numbers = np.full(len(index), np.nan) if len(values) else np.broadcast_to(np.nan, len(index))
+        if len(values):
+            numbers[values.index] = values.to_numpy()
+        return pd.Series(numbers, index, copy=False)
     data, missing = np.zeros(len(index), np.int64), np.ones(len(index), bool)
-    data[values.index], missing[values.index] = (
-        values.to_numpy(np.int64, na_value=0),
-        values.isna().to_numpy(),
-    )
+    data[values.index] = values.to_numpy(np.int64, na_value=0)
+    missing[values.index] = values.isna().to_numpy()
     return pd.Series(pd.arrays.IntegerArray(data, missing), index, copy=False)
 
 
@@ -158,8 +164,7 @@ def only_where(column: "pd.Series[Any]", condition: "pd.Series[bool]") -> "pd.Se
 def per_distinct_row(cells: pd.DataFrame, function: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
     """`function(cells)`, for a function that looks at one row at a time. Equal rows are worked out once."""
     if any(dtype == "str" for dtype in cells.dtypes):  # Text stays plain when most of its values differ.
-        starts = range(0, max(len(cells), 1), _ROWS_AT_ONCE)
-        return pd.concat(in_parallel(lambda at: function(cells.iloc[at : at + _ROWS_AT_ONCE]), starts))
+        return function(cells)
     varying = [codes(column) for _, column in cells.items() if len(column.cat.categories) > 1]
     if not varying:
         return _spread(function(cells.iloc[:1]), np.broadcast_to(0, len(cells)), cells.index)

@@ -37,12 +37,19 @@ def plain_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def csv_files(header: Sequence[str], cells: Sequence[pa.Array], bounds: Integers) -> list[bytes]:
-    """One file for each stretch of rows between neighbouring `bounds`."""
+    return [csv_header(header) + body for body in csv_bodies(cells, bounds)]
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    return (",".join(names) + "\n").encode()
+
+
+def csv_bodies(cells: Sequence[pa.Array], bounds: Integers) -> list[bytes]:
+    """The lines of each stretch of rows between neighbouring `bounds`."""
     lines = _joined([_joined([cell.cast(pa.large_string()) for cell in cells], ","), _text("\n")], "")
     _, offset_buffer, data = lines.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[bounds]
-    first_line = (",".join(header) + "\n").encode()
-    return [first_line + memoryview(data or b"")[start:end] for start, end in pairwise(offsets)]
+    return [bytes(memoryview(data or b"")[start:end]) for start, end in pairwise(offsets)]
 
 
 def _text(value: str) -> pa.Scalar:

@@ -1,15 +1,17 @@
-"""Three things that `groupby` does too slowly for a day of millions of rows."""
+"""What `groupby` does too slowly for a day of millions of rows."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tokokita_assets.parsing.arrays import Integers, codes, from_codes, group_sum, joint_key
+from tokokita_assets.parsing.arrays import Integers, codes, from_codes, joint_key
+from tokokita_assets.parsing.money import LIMIT
 from tokokita_assets.threads import in_parallel
 
-_WORTH_THREADS = 500_000
+_WORTH_THREADS = 1_000_000
 
 
 def order_numbers(day: Integers, number_in_day: Integers) -> Integers:
@@ -20,6 +22,27 @@ def order_numbers(day: Integers, number_in_day: Integers) -> Integers:
     np.maximum.at(counts, day, number_in_day + 1)
     numbers: Integers = (np.cumsum(counts) - counts)[day] + number_in_day
     return numbers
+
+
+def in_parts(order: Integers, most_rows: int) -> list[tuple[slice, slice]]:
+    """Divide rows into stretches. Each is a wider slice that holds all of its orders, and its place in that.
+
+    Where orders lie scattered, so that the slices would mostly overlap, there is only one.
+    """
+    whole = [(slice(None), slice(None))]
+    if len(order) <= most_rows:
+        return whole
+    position = np.arange(len(order), dtype=np.int32)
+    first, last = np.empty((2, int(order.max()) + 1), np.int32)
+    last[order] = position  # The last one written stays.
+    first[order[::-1]] = position[::-1]
+    parts = []
+    for start, end in pairwise(
+        np.linspace(0, len(order), -(-len(order) // most_rows) + 1, dtype=int).tolist()
+    ):
+        low, high = int(first[order[start:end]].min()), int(last[order[start:end]].max()) + 1
+        parts.append((slice(low, high), slice(start - low, end - low)))
+    return parts if sum(wide.stop - wide.start for wide, _ in parts) < 1.5 * len(order) else whole
 
 
 def filled_within(column: "pd.Series[Any]", groups: "pd.Series[int]") -> "pd.Series[Any]":
@@ -87,7 +110,7 @@ def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, s
         if rows[what[0]].dtype == float:
             values = rows[what[0]].to_numpy()
             return np.bincount(cell, np.where(np.isnan(values), 0, values), width)
-        return group_sum(cell, rows[what[0]].to_numpy(np.int64, na_value=0), width)
+        return _exact_sums(cell, rows[what[0]].to_numpy(np.int64, na_value=0), width)
 
     wanted = list(dict.fromkeys([*measures.values(), (by[0], "size")]))
     found = dict(zip(wanted, in_parallel(measure, wanted, worth_it=len(rows) > _WORTH_THREADS), strict=True))
@@ -98,6 +121,15 @@ def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, s
         for name, key, place in zip(by, keys, places, strict=True)
     }
     return pd.DataFrame(labels | {name: found[what][filled] for name, what in measures.items()})
+
+
+def _exact_sums(cell: Integers, values: Integers, width: int) -> Integers:
+    """Unlike `bincount`, which adds floats. A sum that might overflow is `LIMIT`."""
+    sums = np.zeros(width, np.int64)
+    np.add.at(sums, cell, values)
+    if max(int(values.max(initial=0)), -int(values.min(initial=0))) * len(values) >= LIMIT:
+        sums[np.bincount(cell, np.abs(values), width) >= LIMIT] = LIMIT
+    return sums
 
 
 def _count_distinct(cell: Integers, width: int, day: Integers, numbers: "pd.Series[Any]") -> Integers:

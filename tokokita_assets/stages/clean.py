@@ -1,13 +1,16 @@
 """Clean a batch of days together, check each at the quality gate, and draft its files."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
 import pandas as pd
 import pyarrow as pa
 
+from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.lake.frames import day_bounds, empty_table, to_table
 from tokokita_assets.lake.parquet import to_parquet
@@ -19,66 +22,106 @@ from tokokita_assets.orders import gate, schema
 from tokokita_assets.orders.cleaning import clean_rows
 from tokokita_assets.orders.lines import Meanings
 from tokokita_assets.parsing.columns import is_in, renamed
-from tokokita_assets.parsing.csv_text import csv_files, text_cells
+from tokokita_assets.parsing.csv_text import csv_bodies, csv_header, text_cells
+from tokokita_assets.parsing.groups import in_parts
+from tokokita_assets.settings import Settings
 from tokokita_assets.stages.outcome import Draft, Refused
 from tokokita_assets.stages.tallies import facts_of_days, totals_of
-from tokokita_assets.threads import both
+
+# A larger day is cleaned in parts. That halves the memory, and one part is written while the next is cleaned.
+PART_ROWS = 1_000_000
+# Without the mark, Excel does not take the text for UTF-8.
+_SET_ASIDE_HEADER = codecs.BOM_UTF8 + csv_header(schema.SET_ASIDE)
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """What is kept of some clean rows once they are written."""
+
+    totals: pd.DataFrame
+    rejected: pd.DataFrame
+    doubtful_repeats: dict[int, Fault]
+    set_aside: list[bytes]
+    """The lines of CSV for each day."""
 
 
 def draft_clean(
     snapshot: Snapshot, stage: Stage, records: Mapping[date, DayRecord]
 ) -> dict[date, Draft | Refused]:
-    home, settings, days = snapshot.home, snapshot.settings, sorted(records)
-
-    def draft(day: date, data: bytes, set_aside: bytes | None, facts: Facts) -> Draft:
-        return Draft(
-            {stage.output(home, day): data, home.set_aside(day): set_aside, home.refused(day): None}, facts
-        )
-
+    home, days = snapshot.home, sorted(records)
     rows, meanings = read_standing(snapshot, days)
-    if rows.empty:
-        return {day: draft(day, to_parquet(empty_table(schema.CLEAN)), None, Facts(rows=0)) for day in days}
-    rows = clean_rows(rows, meanings, settings)
-    shown = rows.assign(sumber=renamed(rows["sumber"], lambda source: settings.source(source).name or source))
-    table = to_table(shown, schema.CLEAN)
-    files, others = both(
-        lambda: _clean_files(rows, table, len(days)),
-        lambda: (_set_aside_files(rows, table, len(days)), _verdicts(snapshot, days, rows, meanings)),
-    )
+    files, summaries = _clean_files(rows, meanings, snapshot.settings, len(days))
+    facts, faults = _judged(snapshot, days, summaries)
 
     drafts: dict[date, Draft | Refused] = {}
-    for day, data, listing, verdict in zip(days, files, *others, strict=True):
-        drafts[day] = draft(day, data, listing, verdict) if isinstance(verdict, Facts) else verdict
-        if isinstance(verdict, Refused) and verdict.fault.code == "quality_gate" and listing:
-            replace_file(home.refused(day), listing)
+    for at, day in enumerate(days):
+        lines = b"".join(summary.set_aside[at] for summary in summaries)
+        set_aside = _SET_ASIDE_HEADER + lines if lines else None
+        outputs = {
+            stage.output(home, day): files[at],
+            home.set_aside(day): set_aside,
+            home.refused(day): None,
+        }
+        drafts[day] = Refused(faults[at], facts[at]) if at in faults else Draft(outputs, facts[at])
+        if at in faults and faults[at].code == "quality_gate" and set_aside:
+            replace_file(home.refused(day), set_aside)
     return drafts
 
 
-def _verdicts(
-    snapshot: Snapshot, days: list[date], rows: pd.DataFrame, meanings: Meanings
-) -> list[Facts | Refused]:
-    home, totals = snapshot.home, totals_of(rows)
-    at_gate = gate.too_much_rejected(
-        rows, totals, snapshot.settings, lambda at: home.relative(home.refused(days[at]))
-    )
-    faults = {at: fault for at, fault in at_gate.items() if snapshot.gate_applies(days[at])}
-    faults |= gate.doubtful_repeats(rows, meanings) | gate.overflows(rows)
-    facts = facts_of_days(rows, totals, len(days))
-    return [Refused(faults[at], facts[at]) if at in faults else facts[at] for at in range(len(days))]
+def _clean_files(
+    rows: pd.DataFrame, meanings: Meanings, settings: Settings, day_count: int
+) -> tuple[list[bytes], list[_Summary]]:
+    """Each day's Parquet."""
+    no_rows = empty_table(schema.CLEAN)
+    if rows.empty:
+        return [to_parquet(no_rows)] * day_count, []
+    if day_count > 1:
+        table, summary = _cleaned(rows, slice(None), meanings, settings, day_count)
+        bounds = pairwise(day_bounds(rows["hari"].to_numpy(), day_count).tolist())
+        return [to_parquet(table[start:end] if end > start else no_rows) for start, end in bounds], [summary]
+
+    summaries = []
+
+    def tables(pool: ThreadPoolExecutor) -> Iterator[pa.Table]:
+        parts = in_parts(rows["urutan"].to_numpy(), PART_ROWS)
+        for table, summary in pool.map(
+            lambda at: _cleaned(rows.iloc[at[0]], at[1], meanings, settings, 1), parts
+        ):
+            summaries.append(summary)
+            yield table
+
+    with ThreadPoolExecutor(2) as pool:
+        cleaned = tables(pool)
+        return [to_parquet(next(cleaned), more=cleaned)], summaries
 
 
-def _clean_files(rows: pd.DataFrame, table: pa.Table, day_count: int) -> list[bytes]:
-    bounds = day_bounds(rows["hari"].to_numpy(), day_count).tolist()
-    return [
-        to_parquet(table.slice(start, end - start) if end > start else empty_table(schema.CLEAN))
-        for start, end in pairwise(bounds)
-    ]
-
-
-def _set_aside_files(rows: pd.DataFrame, table: pa.Table, day_count: int) -> list[bytes | None]:
+def _cleaned(
+    rows: pd.DataFrame, wanted: slice, meanings: Meanings, settings: Settings, day_count: int
+) -> tuple[pa.Table, _Summary]:
+    """`rows` hold every line of the orders in `wanted`."""
+    rows = clean_rows(rows, meanings, settings)
+    doubtful_repeats, rows = gate.doubtful_repeats(rows, meanings), rows.iloc[wanted]
+    shown = rows.assign(sumber=renamed(rows["sumber"], lambda source: settings.source(source).name or source))
+    table = to_table(shown, schema.CLEAN)
     listed = ~is_in(rows["alasan"], "", schema.NOT_LISTED).to_numpy()
     cells = [text_cells(column) for column in table.select(schema.SET_ASIDE).filter(listed).columns]
-    bounds = day_bounds(rows["hari"].to_numpy()[listed], day_count)
-    files = zip(csv_files(schema.SET_ASIDE, cells, bounds), pairwise(bounds), strict=True)
-    # Without the mark, Excel does not take the text for UTF-8.
-    return [codecs.BOM_UTF8 + file if end > start else None for file, (start, end) in files]
+    set_aside = csv_bodies(cells, day_bounds(rows["hari"].to_numpy()[listed], day_count))
+    return table, _Summary(totals_of(rows), gate.rejected_rows(rows), doubtful_repeats, set_aside)
+
+
+def _judged(
+    snapshot: Snapshot, days: list[date], summaries: list[_Summary]
+) -> tuple[list[Facts], dict[int, Fault]]:
+    """Each day's facts, and the faults of those that must not be published."""
+    if not summaries:
+        return [Facts(rows=0) for _ in days], {}
+    home = snapshot.home
+    totals = pd.concat([summary.totals for summary in summaries], ignore_index=True)
+    rejected = pd.concat([summary.rejected for summary in summaries], ignore_index=True)
+    at_gate = gate.too_much_rejected(
+        rejected, totals, snapshot.settings, lambda at: home.relative(home.refused(days[at]))
+    )
+    faults = {at: fault for at, fault in at_gate.items() if snapshot.gate_applies(days[at])}
+    for summary in reversed(summaries):
+        faults |= summary.doubtful_repeats
+    return facts_of_days(rejected, totals, len(days)), faults | gate.overflows(rejected, totals)

@@ -14,7 +14,7 @@ def totals_of(rows: pd.DataFrame) -> pd.DataFrame:
     return aggregate(rows, ["hari", "sumber", "kelas", "alasan", "tahap"], rows=("hari", "size"), **sums)
 
 
-def facts_of_days(rows: pd.DataFrame, totals: pd.DataFrame, day_count: int) -> list[Facts]:
+def facts_of_days(rejected: pd.DataFrame, totals: pd.DataFrame, day_count: int) -> list[Facts]:
     days = [Facts(rows=0) for _ in range(day_count)]
     for day, source, row_class, reason, _, count, revenue, left_out in totals.itertuples(index=False):
         facts = days[day]
@@ -29,6 +29,6 @@ def facts_of_days(rows: pd.DataFrame, totals: pd.DataFrame, day_count: int) -> l
         days[amounts["hari"]].revenue = to_decimal(amounts["omzet"])
         for name in DEDUCTIONS:
             setattr(days[amounts["hari"]], f"{name}_amount", to_decimal(amounts[name]))
-    for day, statuses in unknown_statuses(rows).items():
+    for day, statuses in unknown_statuses(rejected).items():
         days[day].unknown_statuses = statuses
     return days
