@@ -35,7 +35,7 @@ def test_a_gold_writer_that_multiplies_by_ten_is_found(built, monkeypatch):
 
 def test_a_clean_writer_that_loses_a_row_is_found(built, monkeypatch):
     write = clean.to_parquet
-    monkeypatch.setattr(clean, "to_parquet", lambda table: write(table.slice(1)))
+    monkeypatch.setattr(clean, "to_parquet", lambda table, more: write(table.slice(1)))
     built.build(force=True)
     assert "adds up to Rp1,000.5" in findings(built, audits.unreconciled)[DAY]
 

@@ -1,13 +1,16 @@
 """The five classes and the quality gate, from inbox to gold."""
 
 import csv
+import random
 from decimal import Decimal
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.shop import BUYER, DAY, HEADER, line
 from tokokita_assets.lake.parquet import LARGE_DAY_ROWS
 from tokokita_assets.lake.stage import CLEAN
+from tokokita_assets.stages import clean
 
 LENIENT = "max_rejected_share = 1"
 
@@ -86,7 +89,7 @@ def test_blank_city_and_status_come_from_the_same_order(shop):
 
 def test_ids_are_text_and_belong_to_their_source(shop):
     shop.drop(f"a/pesanan_{DAY}.csv", [line("007"), line("7"), line("NA")])
-    shop.drop(f"b/pesanan_{DAY}.csv", [line("7")])
+    shop.drop(f"b/pesanan_{DAY}.csv", [line("7", at="11:00:00")])
     shop.build()
     assert shop.gold() == ["Bogor,4,4000"]
     assert (shop.root / f"gold/per_sumber/sumber_harian_{DAY}.csv").read_text().splitlines()[1:] == [
@@ -194,4 +197,27 @@ def test_a_large_day_is_exact_whether_its_prices_repeat_or_differ(shop, prices):
         ["repeated_line", str(len(lines) + 2)],
         ["unreadable_price", "murah"],
         ["negative_price", "-5"],
+    ]
+
+
+def test_a_day_cleaned_in_parts_is_the_same_day(shop, monkeypatch):
+    rng = random.Random(1)
+
+    def some_line(position):
+        order, city = position // 3 + rng.randint(0, 4), rng.choice(["", "Bogor"])
+        status = rng.choice(["selesai"] * 9 + ["batal", "", ""])
+        return line(
+            order, city=city, product=rng.choice("AB"), price=rng.choice([1000] * 30 + [""]), status=status
+        )
+
+    shop.drop_day(DAY, list(map(some_line, range(900))))
+    assert shop.build() == {}
+    whole = shop.clean(), shop.state().facts(CLEAN), shop.outputs()
+    monkeypatch.setattr(clean, "PART_ROWS", 250)
+    assert shop.build(force=True) == {}
+    assert pq.read_metadata(CLEAN.output(shop.home, shop.state().day)).num_row_groups == 4
+    assert shop.clean().equals(whole[0])
+    assert shop.state().facts(CLEAN) == whole[1]
+    assert [name for name, data in shop.outputs().items() if data != whole[2][name]] == [
+        f"clean/pesanan_{DAY}.parquet"
     ]

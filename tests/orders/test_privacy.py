@@ -34,8 +34,8 @@ def test_an_unknown_status_is_named_only_when_orders_share_it(shop):
     odd += [line("C", status="Budi"), line("C", product="Topi", status="Budi")]
     shop.drop_day(DAY, odd)
     assert '"Ditahan"' in shop.build()[DAY].cause
-    shop.drop_day(DAY, odd[2:])
-    assert shop.build()[DAY].cause.endswith("such as row 2")
+    shop.drop_day(DAY, [line("D"), line("E"), *odd[2:]])
+    assert shop.build()[DAY].cause.endswith("such as row 4")
     shop.drop_day(DAY, [*odd, *(line(number, price=90_000) for number in range(4))])
     assert shop.build() == {}
     assert shop.state().facts(CLEAN).unknown_statuses == ["Ditahan", f"(row 4 of pesanan_{DAY}.csv)"]
