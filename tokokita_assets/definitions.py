@@ -26,7 +26,7 @@ def build_definitions(
         assets=daily_assets(settings),
         asset_checks=daily_checks(home),
         jobs=[build_days, read_inbox],
-        schedules=[nightly_schedule(home, settings, build_days)],
+        schedules=[nightly_schedule(watch, settings, build_days)],
         sensors=[
             catch_up_sensor(watch, settings, [build_days, read_inbox]),
             *alert_sensors(watch, settings),

@@ -1,6 +1,4 @@
 import re
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
@@ -128,16 +126,6 @@ def test_the_reconciliation_check_sees_rupiah_go_missing(shop, runs):
     record.save(shop.home, shop.state().day)
     check = checks(runs.execute([DAY]))["rows_and_rupiah_reconcile"]
     assert (check.passed, check.metadata["failing_days"].value) == (False, DAY)
-
-
-def test_the_schedule_builds_yesterday_on_the_shops_clock(shop, runs):
-    shop.configure('timezone = "Asia/Makassar"\nrun_at = "00:30"')
-    definitions = runs.definitions()
-    schedule = definitions.resolve_schedule_def("nightly")
-    tick = datetime(2026, 11, 3, 0, 30, tzinfo=ZoneInfo("Asia/Makassar"))
-    context = dg.build_schedule_context(runs.instance, tick, repository_def=definitions.get_repository_def())
-    assert [request.partition_key for request in schedule.evaluate_tick(context).run_requests] == [DAY]
-    assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 0 * * *", "Asia/Makassar")
 
 
 def test_the_documented_downstream_asset(shop, runs, monkeypatch):

@@ -13,6 +13,7 @@ from tokokita_assets.defs import catch_up, watch
 from tokokita_assets.lake import schedule
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
+from tokokita_assets.stages import reading
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +60,29 @@ def test_many_files_are_read_by_a_run(shop, runs):
         shop.drop_day(day)
     assert [runs.catch_up() for _ in range(3)] == [["read_inbox"], ["2026-11-01 to 2026-11-30"], []]
     assert [event.description for event in runs.observations(RAW)] == ["Read 30 files from the inbox."]
+
+
+def test_the_oldest_of_a_flood_of_files_are_gold_before_the_rest_are_read(shop, runs, monkeypatch):
+    monkeypatch.setattr(reading, "_FLOOD", 25)
+    monkeypatch.setattr(reading, "_FIRST_OF_A_FLOOD", 5)
+    for day in november(1, 30):
+        shop.drop_day(day)
+    assert runs.catch_up() == ["read_inbox"]
+    read, build = runs.tick("catch_up")
+    runs.execute([], tags={**build.tags, "dagster/sensor_name": "catch_up"})
+    assert (read.job_name, len(shop.gold_files()), len(shop.states().snapshot.ledger.files)) == (
+        "read_inbox",
+        5,
+        5,
+    )
+    assert [runs.catch_up() for _ in range(3)] == [["read_inbox"], ["2026-11-06 to 2026-11-30"], []]
+
+
+def test_days_that_the_loaded_partitions_lack_wait_for_the_reload(shop, runs):
+    loaded = runs.definitions()
+    shop.drop_day("2023-05-01")
+    assert "reloaded with an earlier first day: 2023-05-01" in runs.evaluate("catch_up", loaded).skip_message
+    assert runs.catch_up() == ["2023-05-01"]
 
 
 def test_an_unreadable_export_gives_one_failed_run_with_its_cause_and_one_alert(shop, runs):

@@ -7,8 +7,14 @@ from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES
 from tests.shop import DAY, line, november
 from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.lake import schedule
+from tokokita_assets.ledger.retractions import retract
 
 both_jobs = pytest.mark.parametrize("assets", [None, [RAW, CLEAN, *SUMMARIES]], ids=["job", "ui"])
+
+
+@pytest.fixture(autouse=True)
+def files_settle_at_once(monkeypatch):
+    monkeypatch.setattr(schedule, "QUIET_S", 0)
 
 
 def errors(result):
@@ -58,7 +64,6 @@ def test_a_bad_day_early_in_a_long_range_is_red_until_a_later_range_mends_it(sho
 
 @pytest.mark.parametrize("days", [[DAY], november(1, 3)], ids=["day", "range"])
 def test_a_reexecution_from_failure_reads_the_mended_file(shop, runs, days, monkeypatch):
-    monkeypatch.setattr(schedule, "QUIET_S", 0)
     for day in days:
         shop.drop_day(day)
     shop.drop_bad_day(DAY)
@@ -84,7 +89,8 @@ def test_a_withdrawn_day_turns_grey_and_says_so(shop, runs, assets):
         shop.drop_day(day)
     built = runs.execute(november(1, 2), assets=assets)
     assert runs.colours(GOLD, november(1, 2)) == "GG"
-    shop.inbox().retract(f"pesanan_{DAY}.csv", shop.inbox().look())
+    name, snapshot = f"pesanan_{DAY}.csv", shop.states().snapshot
+    retract(shop.home, snapshot.settings, snapshot.ledger, name, snapshot.ledger.files[name].content)
     assert runs.execute([DAY], assets=assets).success
     for asset in (RAW, CLEAN, *SUMMARIES):
         assert runs.colours(asset, november(1, 2)) == "G-"
@@ -93,6 +99,27 @@ def test_a_withdrawn_day_turns_grey_and_says_so(shop, runs, assets):
         assert latest.asset_materialization.partition == "2026-11-01"
     assert len(runs.instance.all_logs(built.run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)) == 10
     assert (runs.catch_up(), alerts(shop, runs)) == ([], [])
+
+
+@both_jobs
+def test_a_provisional_day_is_grey_in_gold_says_what_it_waits_for_and_is_built_when_that_comes(
+    shop, runs, assets
+):
+    days = november(1, 7)
+    for day in days:
+        shop.drop_day(day)
+    runs.execute(days, assets=assets)
+    for day in days[:-1]:
+        shop.drop(f"kasir/pesanan_{day}.csv", [line(f"K{day}", day, price=500)])
+    assert runs.execute(days, assets=assets).success
+    assert [runs.colours(asset, days) for asset in (CLEAN, *SUMMARIES)] == ["GGGGGGG", *["GGGGGG-"] * 3]
+    assert runs.observations(GOLD)[-1].description == "Provisional: Rp1,000 so far; waits for kasir."
+    assert "kasir" in runs.materializations(CLEAN)[-1].metadata["provisional"].value
+    assert runs.observations(RAW)[-1].description == "Read 6 files from the inbox."
+    assert runs.evaluate("catch_up").skip_message == f"Provisional, waits for kasir: {days[-1]}."
+    shop.drop(f"kasir/pesanan_{days[-1]}.csv", [line("K", days[-1], price=500)])
+    assert runs.catch_up() == days[-1:]
+    assert (runs.colours(GOLD, days), alerts(shop, runs)) == ("GGGGGGG", [])
 
 
 @pytest.mark.parametrize("assets", [None, [RAW, CLEAN], [GOLD]])

@@ -14,10 +14,10 @@ from tokokita_assets.cli.notes import notes_after_run
 from tokokita_assets.cli.progress import progress_bar
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claim, claims
+from tokokita_assets.lake.records import recorded_days
 from tokokita_assets.lake.schedule import NextRun, claimed_days, next_runs
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.states import DayStates
-from tokokita_assets.lake.withdrawal import withdraw_partial_gold
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
@@ -79,14 +79,15 @@ class Command:
         if not all(found.alive for found in claims(self.home)):
             self.launcher.supervise()
             store_alerts(self.home)
-        states = self._read_inbox()
         every_day = requested is None
-        printer = DayPrinter(
-            states,
-            states.known_days if requested is None else requested,
-            as_json=self.as_json,
-            named=not every_day,
-        )
+        states = self._read_inbox(oldest_first=every_day)
+        built = recorded_days(self.home) if requested is None else requested
+        printer = DayPrinter(states, built, as_json=self.as_json, named=not every_day)
+        if states.snapshot.ledger.postponed_from:
+            self._execute(
+                [run for run in next_runs(states, states.days_to_run()) if not run.may_wait], states
+            )
+            states = self._read_inbox()
         if every_day and states.snapshot.listing_fault:  # Nothing can be planned without the listing.
             states = self._execute(next_runs(states, [], asked=True), states)
         can_plan = every_day and not states.snapshot.listing_fault
@@ -133,19 +134,19 @@ class Command:
         """The runs for those of the days whose files changed while the command was at work."""
         return [run for run in next_runs(states, days, busy=claimed_days(self.home)) if run.days]
 
-    def _read_inbox(self) -> DayStates:
+    def _read_inbox(self, *, oldest_first: bool = False) -> DayStates:
         inbox = Inbox(self.home, self.settings, self.worker)
         listing, states = inbox.look(), DayStates.load(self.home)
         ledger = states.snapshot.ledger
         if not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
             return states
         with claim(self.home, f"read-{uuid.uuid4().hex}"), progress_bar("Reading the inbox") as advance:
-            reading = in_background(lambda: read_inbox(inbox, listing, on_read=advance))
+            reading = in_background(
+                lambda: read_inbox(inbox, listing, oldest_first=oldest_first, on_read=advance)
+            )
             self.launcher.load_definitions(self.settings)  # On the other core meanwhile.
             self.launcher.show_read(reading.result())
-        states = DayStates.load(self.home)
-        withdraw_partial_gold(states.snapshot)
-        return states
+        return DayStates.load(self.home)
 
     def _execute(self, runs: list[NextRun], states: DayStates) -> DayStates:
         if not runs:
@@ -155,10 +156,8 @@ class Command:
         self.launcher.load_definitions(settings.delivered_from(min([settings.first_day, *days])))
         together = _SIDE_BY_SIDE if runs[0].may_wait else 1
         # The claim keeps catch-up off these days, and shows that the runs' process is alive.
-        command, places = (
-            f"command-{uuid.uuid4().hex}",
-            {str(day): place for place, day in enumerate(days, 1)},
-        )
+        command = f"command-{uuid.uuid4().hex}"
+        places = {str(day): place for place, day in enumerate(days, 1)}
         reached: dict[str, int] = {}
         with claim(self.home, command, days), progress_bar("Building") as advance:
 

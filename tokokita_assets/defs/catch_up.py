@@ -10,7 +10,7 @@ import dagster as dg
 
 from tokokita_assets.defs.metadata import read_observation
 from tokokita_assets.defs.pipeline import force_config
-from tokokita_assets.defs.policies import first_partition, longest_range
+from tokokita_assets.defs.policies import longest_range
 from tokokita_assets.defs.runs import BUILD_DAYS, READ_INBOX, busy_days, range_tags, unfinished_runs
 from tokokita_assets.defs.sensors import look_for_trouble, shows_in_claims
 from tokokita_assets.defs.watch import TICK_WAIT_S, InboxWatch, Lull
@@ -34,7 +34,7 @@ _FEW_FILES, _FEW_BYTES = 20, 10_000_000
 
 
 def catch_up_sensor(watch: InboxWatch, loaded: Settings, jobs: Sequence[Any]) -> dg.SensorDefinition:
-    ticker = _CatchUp(watch, first_partition(loaded))
+    ticker = _CatchUp(watch, loaded.first_day)
 
     @dg.sensor(jobs=jobs, minimum_interval_seconds=_TICK_S, default_status=dg.DefaultSensorStatus.RUNNING)
     def catch_up(context: dg.SensorEvaluationContext) -> dg.SensorResult:
@@ -95,7 +95,9 @@ class _CatchUp:
         held = busy.union(filter(None, (named_day(entry.name) for entry in growing)))
         # Until the definitions are loaded again they lack the days before their first partition.
         days = [day for day in states.known_days if day >= self._first_partition]
-        days = [] if must_read or listing.faults else days
+        # After the first read of a flood, the days before the files that it left are safe to build.
+        is_flood = states.snapshot.ledger.postponed_from is not None
+        days = [] if (must_read and not is_flood) or listing.faults else days
         todo = next_runs(states, days, busy=held, longest=longest_range(states.snapshot.settings))
         wants_read = (
             must_read or READ_THE_INBOX in todo or inbox.needs_upkeep(listing, states.snapshot.ledger)
@@ -153,6 +155,8 @@ class _CatchUp:
                 remark = f"{state.failure.kind.capitalize()} in {state.failure.stage}"
             elif state.needs_run and state.day < self._first_partition:
                 remark = "Waiting for the definitions to be reloaded with an earlier first day"
+            elif state.state == "provisional" and not state.needs_run:
+                remark = f"Provisional, {states.snapshot.why_not_whole(state.day)}"
             elif state.needs_run:
                 remark = "Waiting for the inbox to be read"
             else:

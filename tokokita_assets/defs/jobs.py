@@ -1,5 +1,6 @@
 """The two jobs, and the nightly schedule."""
 
+from datetime import date
 from typing import Any
 
 import dagster as dg
@@ -8,19 +9,22 @@ from tokokita_assets.days import ONE_DAY
 from tokokita_assets.defs.internals.asset_events import OWN_ASSET_EVENTS
 from tokokita_assets.defs.metadata import read_observation
 from tokokita_assets.defs.pipeline import EXPLAINED, PIPELINE, Pipeline, interrupts_are_final
-from tokokita_assets.defs.policies import first_partition, retry_policy
+from tokokita_assets.defs.policies import retry_policy
 from tokokita_assets.defs.runs import (
     BUILD_DAYS,
     HOME_TAG,
     OUR_ASSETS,
     READ_INBOX,
     busy_days,
+    is_automatic,
     quiet_seconds,
     unfinished_runs,
 )
 from tokokita_assets.defs.step import attempts
+from tokokita_assets.defs.watch import InboxWatch
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.settings import Settings
 from tokokita_assets.stages.reading import read_inbox
@@ -56,6 +60,7 @@ def read_inbox_job(home: Home, settings: Settings) -> dg.JobDefinition:
                 inbox.look(),
                 insist=lambda day: not snapshot.is_due(day),
                 quiet_s=quiet_seconds(context.run),
+                oldest_first=is_automatic(context.run),
             )
         for observation in read_observation(read):
             context.log_event(observation)
@@ -79,7 +84,9 @@ def read_inbox_job(home: Home, settings: Settings) -> dg.JobDefinition:
     return job
 
 
-def nightly_schedule(home: Home, settings: Settings, job: Any) -> dg.ScheduleDefinition:
+def nightly_schedule(watch: InboxWatch, settings: Settings, job: Any) -> dg.ScheduleDefinition:
+    home = watch.home
+
     @dg.schedule(
         cron_schedule=f"{settings.run_at.minute} {settings.run_at.hour} * * *",
         execution_timezone=settings.timezone,
@@ -89,10 +96,25 @@ def nightly_schedule(home: Home, settings: Settings, job: Any) -> dg.ScheduleDef
     def nightly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Build yesterday."""
         day = context.scheduled_execution_time.astimezone(settings.zone).date() - ONE_DAY
-        if day < first_partition(settings):
-            return dg.SkipReason(f"{day} is before the first day, {first_partition(settings)}.")
+        if day < settings.first_day:
+            return dg.SkipReason(f"{day} is before the first day, {settings.first_day}.")
         if day in busy_days(context.instance, home, unfinished_runs(context.instance, home)):
             return dg.SkipReason(f"{day} is being built already.")
+        states = DayStates.load(home)
+        if (why := _why_a_run_is_useless(states, day)) and not watch.has_news(states.snapshot.ledger):
+            return dg.SkipReason(f"No run for {day}: {why}")
         return dg.RunRequest(partition_key=str(day))
 
     return nightly
+
+
+def _why_a_run_is_useless(states: DayStates, day: date) -> str | None:
+    snapshot, state = states.snapshot, states[day]
+    if snapshot.must_wait(day):
+        return None
+    if state.failure and state.failure.kind == "failed" and not state.failure.fault.transient:
+        return f"it would fail as before. {state.failure.fault}"
+    if not snapshot.is_whole(day) and not state.needs_run:
+        why = f"it {snapshot.why_not_whole(day)}" if state.waits_for else snapshot.why_not_whole(day)
+        return f"{why}. Catch-up builds it when the export arrives."
+    return None

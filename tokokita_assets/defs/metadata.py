@@ -10,7 +10,6 @@ import dagster as dg
 
 from tokokita_assets.defs.internals.day_events import DayEvent, Markdown, Value
 from tokokita_assets.defs.pipeline import PIPELINE
-from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES, RAW, Stage
 from tokokita_assets.orders import schema
@@ -62,8 +61,8 @@ def described(stage: Stage) -> dict[str, Any]:
     }
 
 
-def materialization(home: Home, stage: Stage, done: Done, upstream_event: int | None) -> DayEvent:
-    facts, path = done.build.facts, stage.output(home, done.day)
+def materialization(snapshot: Snapshot, stage: Stage, done: Done, upstream_event: int | None) -> DayEvent:
+    facts, path = done.build.facts, stage.output(snapshot.home, done.day)
     metadata: dict[str, Value] = {
         "dagster/partition_row_count": facts.rows,
         "path": path,
@@ -72,6 +71,8 @@ def materialization(home: Home, stage: Stage, done: Done, upstream_event: int | 
     if stage != RAW:
         metadata["revenue"] = float(facts.revenue)  # For the plot. The files hold the exact figure.
     if stage == CLEAN:
+        if not snapshot.is_whole(done.day):
+            metadata["provisional"] = one_line(f"The revenue so far: {snapshot.why_not_whole(done.day)}")
         metadata |= {row_class: facts.count(row_class) for row_class in schema.CLASSES}
         metadata |= {f"reason/{reason}": count for reason, count in facts.reasons.items()}
     if stage == GOLD:
@@ -93,9 +94,10 @@ def materialization(home: Home, stage: Stage, done: Done, upstream_event: int | 
 
 def held_observation(snapshot: Snapshot, stage: Stage, held: Held) -> dg.AssetObservation:
     """What a grey day has to say. It is among the day's events."""
-    status = held.state.capitalize()
-    metadata: dict[str, Any] = {"status": status, "why": one_line(held.message)}
-    return dg.AssetObservation(stage.name, f"{status}: {_code(held.message)}", metadata, str(held.day))
+    metadata: dict[str, Any] = {"status": one_line(held.message)}
+    if held.state == "provisional":
+        metadata["waits_for"] = one_line(", ".join(snapshot.waits_for(held.day)))
+    return dg.AssetObservation(stage.name, one_line(held.message), metadata, str(held.day))
 
 
 def read_observation(read: InboxRead) -> Iterator[dg.AssetObservation]:
@@ -103,7 +105,7 @@ def read_observation(read: InboxRead) -> Iterator[dg.AssetObservation]:
     if not read.files and not read.unread:
         return
     description = f"Read {counted(len(read.files), 'file')} from the inbox."
-    metadata: dict[str, Any] = {"files_read": _listed(read.files), "seconds_to_read": round(read.seconds, 2)}
+    metadata = {"files_read": _listed(read.files)}
     if read.unread:
         description += f" Could not read {counted(len(read.unread), 'file')}."
         metadata["files_unread"] = _listed(list(map(str, read.unread.values())))

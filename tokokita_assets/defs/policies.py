@@ -1,6 +1,6 @@
 """The settings, as Dagster's partitions and policies."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 
 import dagster as dg
 
@@ -10,12 +10,8 @@ _BACKOFF = {"exponential": dg.Backoff.EXPONENTIAL, "linear": dg.Backoff.LINEAR, 
 _LONGEST_USUAL_WAIT = timedelta(days=45)
 
 
-def first_partition(settings: Settings) -> date:
-    return settings.first_day
-
-
 def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
-    return dg.DailyPartitionsDefinition(start_date=str(first_partition(settings)), timezone=settings.timezone)
+    return dg.DailyPartitionsDefinition(start_date=str(settings.first_day), timezone=settings.timezone)
 
 
 def retry_policy(policy: Policy) -> dg.RetryPolicy:

@@ -7,9 +7,7 @@ from datetime import date
 import dagster as dg
 
 from tokokita_assets.alerts.delivery import deliver, delivery_summary, wait_for
-from tokokita_assets.alerts.incidents import review
-from tokokita_assets.alerts.outbox import post_once
-from tokokita_assets.alerts.wording import Wording
+from tokokita_assets.alerts.incidents import review, tell_of_broken_settings
 from tokokita_assets.defs.internals.ticks import drop_repeated_ticks, is_sensor_stopped
 from tokokita_assets.defs.runs import (
     BACKFILL_TAG,
@@ -51,18 +49,19 @@ def look_for_trouble(
 
     With a `watch`, that includes what is late. The days of other runs wait, unless named `at_once`.
     """
-
-    def has_unread_news() -> bool:
-        assert watch
-        listing = watch.listing()
-        return listing is None or bool(watch.inbox().changed(listing, Snapshot.load(home).ledger))
-
     supervise(instance, home)
     runs = unfinished_runs(instance, home)
     held = (
         claimed_days(home).union(*map(days_of, runs), _days_of_siblings(instance, runs)).difference(at_once)
     )
-    return review(home, held=held, watch_deadline=bool(watch), has_unread_news=has_unread_news)
+    if not watch:
+        return review(home, held=held)
+    return review(
+        home,
+        held=held,
+        watch_deadline=True,
+        has_unread_news=lambda: watch.has_news(Snapshot.load(home).ledger),
+    )
 
 
 def shows_in_claims(home: Home, runs: Sequence[dg.DagsterRun], busy: Collection[date] = ()) -> bool:
@@ -98,7 +97,7 @@ def alert_sensors(watch: InboxWatch, loaded: Settings) -> list[dg.SensorDefiniti
         except (
             PipelineError
         ) as error:  # Broken settings stop every run, so the last good ones carry the news.
-            post_once(home, Wording(home, settings).notice("the pipeline cannot run", error.fault))
+            tell_of_broken_settings(home, settings, error.fault)
         wait_for(deliver(home, settings, states=states), _DELIVERY_WAIT_S)
         return delivery_summary(home, settings, since)
 

@@ -23,18 +23,18 @@ from tokokita_assets.defs.pipeline import (
     no_day_was_picked,
 )
 from tokokita_assets.defs.progress import stages_before
-from tokokita_assets.defs.runs import BACKFILL_TAG, is_automatic, quiet_seconds
+from tokokita_assets.defs.runs import BACKFILL_TAG, command_of, is_automatic, quiet_seconds
 from tokokita_assets.errors import Fault, PipelineError
 from tokokita_assets.intake.listing import STILL_GROWING
 from tokokita_assets.lake.failures import Failure
-from tokokita_assets.lake.schedule import waits_for_file
-from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.schedule import is_passed_over, waits_for_file
+from tokokita_assets.lake.snapshot import MISSING, Snapshot
 from tokokita_assets.lake.stage import RAW, Stage
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.phrases import counted, day_list
 from tokokita_assets.stages.attempt import Attempt
-from tokokita_assets.stages.outcome import BEHIND, Done, Failed, Held
-from tokokita_assets.stages.reading import read_inbox
+from tokokita_assets.stages.outcome import BEHIND, Done, Failed
+from tokokita_assets.stages.reading import InboxRead, read_inbox
 
 Events = Iterator[dg.AssetMaterialization | dg.AssetObservation | dg.Output[None]]
 Faults = Mapping[date, tuple[Stage, Fault]]
@@ -100,28 +100,28 @@ class _Step:
             progress.has_read_inbox = True
 
     def attempt(self, stage: Stage, timeout_s: float) -> Events:
-        context, home, progress = self.context, self.pipeline.home, self.pipeline.progress
+        context, pipeline = self.context, self.pipeline
+        run, home, progress = context.run, pipeline.home, pipeline.progress
         days = [day for day in progress.todo(stage) if day not in self.to_retry]
         if not days:
             return
         heading = f"{stage.name}: attempt {self.number} of {self.most}"
         context.log.info(f"{heading} at {day_list(days)}, limit {timeout_s:g} s a day")
-        earlier = Failure.load_all(home)
+        earlier, before = Failure.load_all(home), Snapshot.load(home)
+        # Whoever read the oldest of a flood of files reads the rest, after this run.
+        leaves_inbox = before.ledger.postponed_from and (is_automatic(run) or command_of(run))
         attempt = Attempt(
-            Snapshot.load(home),
-            self.pipeline.worker,
-            stage,
-            timeout_s,
-            self.pipeline.force,
-            quiet_seconds(context.run),
+            before, pipeline.worker, stage, timeout_s, pipeline.force, quiet_seconds(run), not leaves_inbox
         )
         upstream_event = _latest_event(context.instance, stage.upstream)
         reporter = DayReporter(context.instance, len(days))
         held, passed_over, waiting = [], [], []
-        for outcome in map(self._as_range_sees_it, attempt.outcomes(days)):
+        for outcome in attempt.outcomes(days):
             day = outcome.day
             if isinstance(outcome, Failed):
-                if self._is_left_to_catch_up(attempt.snapshot, outcome):
+                if self._is_passed_over(attempt.snapshot, outcome):
+                    passed_over.append(day)
+                elif self._is_left_to_catch_up(attempt.snapshot, outcome):
                     waiting.append(day)
                     self._store(attempt, outcome, is_own_fault=False)
                 else:
@@ -129,32 +129,30 @@ class _Step:
                 continue
             if isinstance(outcome, Done):
                 progress.built[stage].add(day)
-                yield from reporter.report(materialization(home, stage, outcome, upstream_event))
-            elif outcome.state == "passed_over":
-                passed_over.append(day)
-                continue
+                yield from reporter.report(materialization(attempt.snapshot, stage, outcome, upstream_event))
             else:
                 held.append(day)
                 yield held_observation(attempt.snapshot, stage, outcome)
             if day in earlier and earlier[day].stage == stage.name:
                 Failure.delete(home, day)
         reporter.flush()
+        if attempt.snapshot is not before:
+            yield from read_observation(InboxRead.between(before.ledger, attempt.snapshot.ledger))
         progress.hold(stage, held)
         progress.leave_out(passed_over + waiting)
         if passed_over:
-            context.log.warning(f"Passed over {day_list(passed_over)}: no file covers them.")
+            context.log.warning(f"Passed over, since no file covers them: {day_list(passed_over)}.")
         if waiting:
-            context.log.warning(f"Left {day_list(waiting)} to catch_up, since a file is still awaited.")
+            context.log.warning(f"Left to catch_up, since a file is still awaited: {day_list(waiting)}.")
 
-    @property
-    def _is_range(self) -> bool:
-        return len(self.pipeline.progress.days) > 1 or BACKFILL_TAG in self.context.run.tags
-
-    def _as_range_sees_it(self, outcome: Done | Failed | Held) -> Done | Failed | Held:
-        """A retry, or one run of a backfill, may have a single day although a range was asked for."""
-        if isinstance(outcome, Failed) and outcome.fault.code == "missing" and self._is_range:
-            return Held(outcome.day, "passed_over", outcome.fault.cause)
-        return outcome
+    def _is_passed_over(self, snapshot: Snapshot, failed: Failed) -> bool:
+        """A day with no file fails only if a person asks for it alone, or the settings make it due."""
+        run, day = self.context.run, failed.day
+        is_range = len(self.pipeline.progress.days) > 1 or BACKFILL_TAG in run.tags
+        if not is_passed_over(snapshot, day) or snapshot.listing_fault:
+            return False
+        is_absent = failed.fault.code.startswith(MISSING) or failed.fault == snapshot.blocker_for_attempt(day)
+        return is_absent and (is_range or (is_automatic(run) and not snapshot.must_wait(day)))
 
     def _is_left_to_catch_up(self, snapshot: Snapshot, failed: Failed) -> bool:
         """A backoff would hold up the range's other days, or a file that is complete in a moment."""
@@ -205,7 +203,7 @@ def _nightly_run_is_still_to_come(run: dg.DagsterRun, snapshot: Snapshot, failed
     """Catch-up starts on a day when its first source arrives. The others have until `run_at`."""
     settings = snapshot.settings
     early = failed.day == settings.yesterday() and not settings.is_past(settings.run_at)
-    return early and failed.fault.code.startswith("missing") and "dagster/sensor_name" in run.tags
+    return early and failed.fault.code.startswith(MISSING) and "dagster/sensor_name" in run.tags
 
 
 def _summary(faults: Faults) -> str:

@@ -18,8 +18,8 @@ from tokokita_assets.lake.files import clear_abandoned_drafts
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims, drop_claim, lock
 from tokokita_assets.lake.schedule import is_passed_over
+from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import STAGES
-from tokokita_assets.lake.states import DayStates
 from tokokita_assets.lake.stored import Stored
 
 Status, EventType = dg.DagsterRunStatus, dg.DagsterEventType
@@ -52,9 +52,9 @@ def supervise(instance: dg.DagsterInstance, home: Home, *, after_shutdown: bool 
             dg.RunsFilter(statuses=[Status.FAILURE, Status.CANCELED], updated_after=since)
         )
         if unsettled := set(ended) - set(settled):
-            states, runs = DayStates.load(home), instance.get_runs(dg.RunsFilter(run_ids=list(unsettled)))
+            snapshot, runs = Snapshot.load(home), instance.get_runs(dg.RunsFilter(run_ids=list(unsettled)))
             for run in reversed(own_runs(instance, home, runs)):
-                _settle(instance, states, run, after_shutdown)
+                _settle(instance, snapshot, run, after_shutdown)
             _Settled(run_ids=list(ended)).write(path)
 
 
@@ -100,9 +100,8 @@ def _planned_stages(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[st
 
 
 def _settle(
-    instance: dg.DagsterInstance, states: DayStates, run: dg.DagsterRun, after_shutdown: bool
+    instance: dg.DagsterInstance, snapshot: Snapshot, run: dg.DagsterRun, after_shutdown: bool
 ) -> None:
-    snapshot = states.snapshot
     if _planned_stages(instance, run) and not days_of(run):
         return  # Whoever launched it with no partition has been told to pick one.
     kind: failures.Kind
@@ -113,7 +112,7 @@ def _settle(
     else:
         return
 
-    undone = _undone(instance, states, run)
+    undone = _undone(instance, snapshot, run)
     if kind == "failed" and not undone:
         is_named_job = not run.job_name.startswith("__")
         title = f"a run of {run.job_name} failed" if is_named_job else "a materialization failed"
@@ -129,7 +128,7 @@ def _settle(
         ).save(snapshot.home, day)
 
 
-def _undone(instance: dg.DagsterInstance, states: DayStates, run: dg.DagsterRun) -> dict[date, str]:
+def _undone(instance: dg.DagsterInstance, snapshot: Snapshot, run: dg.DagsterRun) -> dict[date, str]:
     """Each day that the run did not finish, with the first stage that said nothing of it."""
     stages, days = _planned_stages(instance, run), days_of(run)
     reported = {
@@ -140,7 +139,7 @@ def _undone(instance: dg.DagsterInstance, states: DayStates, run: dg.DagsterRun)
     return {
         day: stage
         for day in days
-        if len(days) == 1 or not is_passed_over(states[day], states.snapshot)
+        if len(days) == 1 or not is_passed_over(snapshot, day)
         if (stage := next((name for name in stages if (name, str(day)) not in reported), None))
     }
 

@@ -13,6 +13,7 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.ledger.inbox import Inbox, Listing
+from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import WorkerPair
 
@@ -65,6 +66,11 @@ class InboxWatch:
                 rest_s = _REMOTE_EVERY_S * is_remote + _REST_PER_FILE_S * len(self._last.entries)
                 self._good_until = time.monotonic() + rest_s
             return self._last
+
+    def has_news(self, ledger: Ledger) -> bool:
+        """Whether the inbox may hold an export that has not been read."""
+        listing = self.listing()
+        return listing is None or bool(listing.faults or self.inbox().changed(listing, ledger))
 
     def inbox(self) -> Inbox:
         stamp = stamp_at(self.home.settings_file)

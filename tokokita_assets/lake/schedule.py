@@ -8,7 +8,8 @@ from datetime import date
 from tokokita_assets.days import days_between, stretches
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
-from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.records import DayRecord
+from tokokita_assets.lake.snapshot import MISSING, Snapshot
 from tokokita_assets.lake.states import DayState, DayStates
 
 # How long a file must have been left alone before it is read unasked.
@@ -51,8 +52,8 @@ def next_runs(
     its inputs change, or for an hour if it is transient.
     """
     snapshot, days = states.snapshot, sorted(days)
-    if len(days) > 1:
-        days = [day for day in days if not is_passed_over(states[day], snapshot)]
+    if len(days) > 1 and not snapshot.listing_fault:
+        days = [day for day in days if not is_passed_over(snapshot, day)]
     due = [day for day in days if day not in busy and (force or _needs_run(states[day], asked))]
     forced = {day for day in due if force or _is_owed_a_rebuild(states, day)}
     waiting = {day for day in due if waits_for_file(snapshot, day)}
@@ -72,10 +73,9 @@ def waits_for_file(snapshot: Snapshot, day: date) -> bool:
     return bool(blocker and blocker.transient)
 
 
-def is_passed_over(state: DayState, snapshot: Snapshot) -> bool:
+def is_passed_over(snapshot: Snapshot, day: date) -> bool:
     """Whether a range leaves the day alone, since no file covers it and it has nothing to withdraw."""
-    blocker = snapshot.blocker(state.day)
-    return bool(blocker and blocker.code == "missing" and not state.record.builds)
+    return not snapshot.is_delivered(day) and not DayRecord.load(snapshot.home, day).builds
 
 
 def _needs_run(state: DayState, asked: bool) -> bool:
@@ -86,7 +86,7 @@ def _needs_run(state: DayState, asked: bool) -> bool:
         return state.needs_run
     if failure.kind != "failed":
         return failure.kind == "interrupted"
-    if not failure.fault.transient or failure.fault.code.startswith("missing"):
+    if not failure.fault.transient or failure.fault.code.startswith(MISSING):
         return False  # Until its inputs change, at which point its state no longer shows the failure.
     first_death = failure.is_of_whole_run and not failure.repeated
     return first_death or time.time() - failure.at > _COOL_DOWN_S

@@ -35,13 +35,14 @@ class Attempt:
     timeout_s: float
     force: bool = False
     quiet_s: float = 0
+    reads_inbox: bool = True
 
     @property
     def home(self) -> Home:
         return self.snapshot.home
 
     def outcomes(self, days: Sequence[date]) -> Iterator[Outcome]:
-        if self.stage != RAW:
+        if self.stage != RAW or not self.reads_inbox:
             yield from self._build(days)
             return
         damaged = []

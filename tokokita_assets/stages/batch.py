@@ -16,7 +16,7 @@ from tokokita_assets.lake.stage import CLEAN, GOLD_STAGES, RAW, STAGES, Stage
 from tokokita_assets.lake.withdrawal import remove_outputs
 from tokokita_assets.phrases import money
 from tokokita_assets.stages.clean import draft_clean
-from tokokita_assets.stages.gold import draft_gold, preview
+from tokokita_assets.stages.gold import draft_gold
 from tokokita_assets.stages.outcome import BEHIND, Done, Draft, Failed, Held, Outcome, Refused
 from tokokita_assets.stages.publishing import publish
 from tokokita_assets.stages.raw import draft_raw
@@ -54,7 +54,7 @@ def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) 
         if outcome := _without_building(snapshot, stage, day, record):
             outcomes.append(outcome)
         elif not force and _is_current(snapshot, stage, day, record):
-            outcomes.append(_done(home, stage, day, record, skipped=True))
+            outcomes.append(_done(stage, day, record, skipped=True))
         else:
             todo[day] = record
     if not todo:
@@ -93,7 +93,7 @@ def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) 
         record.save(home, day)
         if draft.facts.unknown_statuses:
             leave_news(home, News(kind="unknown_status", day=day))
-        outcomes.append(_done(home, stage, day, record, skipped=False))
+        outcomes.append(_done(stage, day, record, skipped=False))
     return outcomes
 
 
@@ -169,11 +169,10 @@ def _is_current(snapshot: Snapshot, stage: Stage, day: date, record: DayRecord) 
     return True
 
 
-def _done(home: Home, stage: Stage, day: date, record: DayRecord, *, skipped: bool) -> Done:
+def _done(stage: Stage, day: date, record: DayRecord, *, skipped: bool) -> Done:
     return Done(
         day,
         record.builds[stage.name],
         skipped,
         upstream_digest=record.builds[stage.upstream.name].digest if stage.upstream else None,
-        preview=preview(stage.output(home, day)) if stage in GOLD_STAGES else "",
     )

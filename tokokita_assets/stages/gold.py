@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
-from itertools import islice, pairwise
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from tokokita_assets.lake.stage import Stage
 from tokokita_assets.orders.tables import ORDERS, REVENUE
 from tokokita_assets.parsing.money import to_decimal
 from tokokita_assets.stages.outcome import Draft
-
-_PREVIEW_LINES = 11
 
 
 def draft_gold(
@@ -39,8 +36,3 @@ def draft_gold(
         )
         for day, file, (start, end) in zip(days, files, pairwise(bounds.tolist()), strict=True)
     }
-
-
-def preview(path: Path) -> str:
-    with path.open(encoding="utf-8", newline="") as file:
-        return "".join(islice(file, _PREVIEW_LINES))

@@ -39,7 +39,6 @@ class Done:
     build: Build
     skipped: bool
     upstream_digest: str | None = None
-    preview: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Held:
     """The stage has nothing to publish for the day, and that is no failure."""
 
     day: date
-    state: Literal["provisional", "withdrawn", "passed_over"]
+    state: Literal["provisional", "withdrawn"]
     message: str
 
 

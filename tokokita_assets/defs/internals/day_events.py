@@ -25,7 +25,7 @@ class Markdown(str):
     pass
 
 
-Value = int | float | Path | Markdown
+Value = int | float | str | Path | Markdown
 
 
 class DayEvent(NamedTuple):
@@ -89,6 +89,8 @@ def _copy(model: Mapping[str, Any], event: DayEvent) -> dict[str, Any]:
 def _stored(value: Value) -> dict[str, object]:
     if isinstance(value, Markdown):
         return {"__class__": "MarkdownMetadataEntryData", "md_str": value}
+    if isinstance(value, str):
+        return {"__class__": "TextMetadataEntryData", "text": value}
     if isinstance(value, Path):
         return {"__class__": "PathMetadataEntryData", "path": str(value)}
     return {
