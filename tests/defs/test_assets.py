@@ -5,6 +5,7 @@ import pytest
 
 from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES
 from tests.shop import DAY, TESTS, line, november
+from tokokita_assets.defs.policies import daily_partitions
 
 
 def checks(result):
@@ -72,7 +73,7 @@ def test_assets_are_described_and_lineage_points_at_real_columns(runs):
 def test_checks_name_their_failing_days_and_block_nothing(shop, runs):
     for day in november(1, 30):
         lines = [line(day, day, price=9000 if day == "2026-11-25" else 1000)]
-        shop.drop_day(day, lines + [line("", day)] * (day == "2026-11-05"))
+        shop.drop_day(day, lines + [line("B", day, quantity="x")] * (day == "2026-11-05"))
     result = runs.execute(november(1, 30))
     assert result.success
     assert {
@@ -119,13 +120,27 @@ def test_gold_is_fresh_for_a_monthly_export_unless_a_deadline_is_set(shop, runs)
 
 
 def test_the_reconciliation_check_sees_rupiah_go_missing(shop, runs):
-    shop.drop_day(DAY)
+    for day in november(1, 2):
+        shop.drop_day(day)
     shop.build()
-    record = shop.state().record
-    record.builds[SUMMARIES[2]].facts.revenue -= 1
-    record.save(shop.home, shop.state().day)
-    check = checks(runs.execute([DAY]))["rows_and_rupiah_reconcile"]
+    path = shop.root / f"gold/summary_harian_{DAY}.csv"
+    path.write_text(path.read_text().replace("1000", "999"))
+    check = checks(runs.execute(["2026-11-01"]))["rows_and_rupiah_reconcile"]
     assert (check.passed, check.metadata["failing_days"].value) == (False, DAY)
+
+
+def test_the_partitions_start_at_the_first_delivered_day(shop):
+    def first():
+        return daily_partitions(shop.home.load_settings()).get_first_partition_key()
+
+    assert first() == str(shop.home.load_settings().yesterday())
+    shop.drop("month.csv", [*(line(day, day) for day in november(2, 9)), line("typo", "2016-11-03")])
+    assert first() < DAY, "so that Dagster's own commands can launch a day of a file that nothing has read"
+    shop.build()
+    assert first() == DAY
+    shop.drop_day("2023-05-01")
+    shop.build()
+    assert first() == "2023-05-01"
 
 
 def test_the_documented_downstream_asset(shop, runs, monkeypatch):

@@ -9,6 +9,8 @@ from typing import Self
 
 from tokokita_assets.settings import Settings, load_settings
 
+_EARLIEST_GUESS = date(2024, 1, 1)
+
 
 @dataclass(frozen=True)
 class Home:
@@ -19,7 +21,12 @@ class Home:
         return cls(Path(folder or os.environ.get("TOKOKITA_HOME") or "data").expanduser().resolve())
 
     def load_settings(self) -> Settings:
-        return load_settings(self.settings_file).delivered_from(self.first_day())
+        return load_settings(self.settings_file).delivered_from(self.first_day() or self._before_any_read())
+
+    def _before_any_read(self) -> date | None:
+        """Dagster's own commands can launch a day before anything has learnt which days the inbox holds."""
+        has_unread_files = not self.index_file.exists() and any(map(Path.is_file, self.inbox.rglob("[!.]*")))
+        return _EARLIEST_GUESS if has_unread_files else None
 
     def first_day(self) -> date | None:
         try:
