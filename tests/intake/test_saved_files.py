@@ -55,6 +55,8 @@ SAME = {
     ),
     "units under the header": CLEAN.replace(HEADER, HEADER + "\n,,,,(pcs),(Rp),"),
     "date and time apart": CLEAN.replace("waktu_pesanan", "waktu_pesanan,Jam").replace(" 10:00", ",10:00"),
+    "totals that add up the ids": each_line(lambda row: f"1,{row}") + "Total,3,,,,3,187500,\n",
+    "footers": CLEAN + "Dicetak oleh admin\nTerima kasih,,,,,,\n",
     "repeated header": CLEAN.replace("\nA2", f"\n{HEADER}\nA2"),
     "all quoted": each_line(lambda row: ",".join(f'"{cell}"' for cell in row.split(","))),
     "quoted after a space": each_line(lambda row: ", ".join(f'"{cell}"' for cell in row.split(","))),
@@ -140,6 +142,26 @@ def test_month_first_dates_across_a_month_are_refused_until_the_format_is_stated
     shop.configure('[layouts.native]\ntime_format = "%m/%d/%Y %H:%M"')
     assert shop.build() == {}
     assert shop.gold() == shop.gold("2026-11-13") == ["Bogor,1,1000"]
+
+
+@pytest.mark.parametrize(
+    ("time_format", "days"),
+    [("%m/%d/%Y", ["2026-11-02", "2026-11-03"]), ("%d/%m/%Y", ["2026-02-11", "2026-03-11"])],
+)
+def test_dates_that_fall_a_month_apart_are_refused_until_the_format_is_stated(shop, time_format, days):
+    shop.drop("november.csv", [line("A", "11/2/2026"), line("B", "11/3/2026")])
+    assert f'"{time_format} %H:%M"' in str(shop.build()["november.csv"])
+    shop.configure(f'[layouts.native]\ntime_format = "{time_format} %H:%M"')
+    assert shop.build() == {}
+    assert [shop.gold(day) for day in days] == [["Bogor,1,1000"]] * 2
+
+
+@pytest.mark.parametrize("time_format", ["%y-%m-%d", "%y-%m-%d %H:%M"])
+def test_a_stated_date_format_holds_with_a_time_from_another_column(shop, time_format):
+    shop.configure(f'[layouts.native]\ntime_format = "{time_format}"')
+    shop.drop("x.csv", SAME["date and time apart"].replace(DAY, "26-11-02"))
+    assert shop.build() == {}
+    assert shop.gold() == GOLD
 
 
 @pytest.mark.parametrize("padding", [0, 200_000])

@@ -118,10 +118,11 @@ def tiktok(*times):
     [
         ("x.xlsx", tiktok(datetime(2026, 10, 11, 9), datetime(2026, 11, 11, 9), "13/11/2026 09:00:00")),
         ("x.xlsx", tiktok(datetime(2026, 9, 11, 9), datetime(2026, 10, 11, 9))),
+        ("x.xlsx", tiktok("13/01/2026 09:00:00", datetime(2026, 6, 5, 9), "20/12/2026 09:00:00")),
         ("x.csv", [line("A", "2026-10-11"), line("B", "13/11/2026")]),
         ("pesanan_2026-11-10.csv", [line("A", "2026-10-11")]),
     ],
-    ids=["half", "all", "saved as text", "day file"],
+    ids=["half", "all", "a year", "saved as text", "day file"],
 )
 def test_dates_that_a_spreadsheet_converted_the_wrong_way_round_are_refused(shop, name, content):
     shop.drop(name, content)

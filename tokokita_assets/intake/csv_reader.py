@@ -144,6 +144,7 @@ def _read_body(
         last_row, numbers = int(numbers[-1]), np.delete(numbers, [row.number - first_row for row in ragged])
         if ragged := without_decoration(ragged, header):
             _refuse_cut_off(file, ragged[-1], last_row, width)
+        ragged = [row for row in ragged if re.search(r"\d", "".join(row.cells))]  # The rest are footers.
     columns = {int(name): table[name] for name in table.column_names}
     if has_quotes:
         _refuse_swallowed_rows(columns, numbers, separator, width)

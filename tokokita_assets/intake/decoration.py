@@ -38,7 +38,10 @@ def decoration_rows(table: TextTable, timeless: Mask) -> Integers:
     header, positions = table.header, np.flatnonzero(timeless)
     ids = _trimmed(table.columns[header.positions["order_id"]].filter(timeless))
     # A line whose time is only mistyped has digits in its id.
-    if not _matches(ids, rf"^\D*$|{_LABEL}").any():
+    first_cells = (
+        table.columns[0].filter(timeless).cast(pa.string()) if header.positions["order_id"] else ids[:0]
+    )
+    if not _matches(ids, rf"^\D*$|{_LABEL}").any() and not _matches(first_cells, _LABEL).any():
         return positions[:0]
     cells = {at: _trimmed(table.columns[at].filter(timeless)) for at in {0, *header.positions.values()}}
     totals, doubtful = _totals(cells, header)
@@ -46,9 +49,15 @@ def decoration_rows(table: TextTable, timeless: Mask) -> Integers:
     # This also takes in empty rows, and totals with no label.
     words = [at for role, at in header.positions.items() if role in _WORDS]
     wordless = np.all([_matches(cells[at], "^[\x1a\ufeff]?$") for at in words], axis=0)
+    # Units under the header, or a footer. With no number and no product, nothing can have been sold.
+    numberless = ~np.any([_matches(cells[at], r"\d") for at in header.positions.values()], axis=0)
+    if "product" in header.positions:
+        numberless &= _matches(cells[header.positions["product"]], r"^\W*$")
     first = table.row_numbers[positions] == header.row + 2
     description = first & ~_matches(ids, r"\d") & header.layout.description_row
-    decoration: Mask = totals | wordless | description | _repeated_headers(table, cells, positions)
+    decoration: Mask = (
+        totals | wordless | numberless | description | _repeated_headers(table, cells, positions)
+    )
     return positions[decoration]
 
 

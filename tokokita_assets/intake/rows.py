@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.intake.dating import latest_time, refuse_swapped_dates
+from tokokita_assets.intake.dating import latest_time
 from tokokita_assets.intake.decoration import decoration_rows
 from tokokita_assets.intake.differences import differences
 from tokokita_assets.intake.header import Header, column_name
@@ -19,6 +19,7 @@ from tokokita_assets.intake.prices import (
     refuse_lost_thousands,
     refuse_other_currencies,
 )
+from tokokita_assets.intake.swapped_dates import refuse_swapped_dates
 from tokokita_assets.intake.table import RaggedRow, TextTable, check_cell_lengths
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.orders.fields import FIELD_OF_KEY

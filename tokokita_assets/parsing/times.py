@@ -72,7 +72,10 @@ def _match(shape: str, time_format: str | None) -> re.Match[str] | None:
     dates = (*_UNAMBIGUOUS, _MONTH_FIRST if is_month_first(time_format) else _DAY_FIRST)
     patterns = [rf"'?(?:{_WEEKDAY},?\s+)?{spelling}{_CLOCK}" for spelling in dates]
     if time_format:
-        patterns.insert(0, re.sub("%(.)|.", _translate, time_format))
+        # Its date may come with the time of day spelled otherwise, or joined to it from another column.
+        date_part = re.sub(r"(?<=%[Yymdb])[ T,]*%[HI](?!.*%[YymdbB]).*", "", time_format)
+        stated, stated_date = (re.sub("%(.)|.", _translate, part) for part in (time_format, date_part))
+        patterns[:0] = [stated] if re.search("%[HIMSfpz]", date_part) else [stated, stated_date + _CLOCK]
     return next(filter(None, (re.fullmatch(rf"\s*{pattern}\s*", shape) for pattern in patterns)), None)
 
 
