@@ -5,6 +5,8 @@ import subprocess
 import urllib.request
 from contextlib import suppress
 
+import psutil
+
 from tests.dagster_runs import CLEAN, RAW, SUMMARIES
 from tests.servers import free_port
 from tests.shop import wait_until
@@ -42,6 +44,17 @@ class Daemon:
             except subprocess.TimeoutExpired:
                 self.process.kill()
                 raise
+
+    def child(self, role):
+        """The process of the code-server, the daemon or the webserver."""
+
+        def find():
+            with suppress(psutil.Error):
+                return next(
+                    (p for p in psutil.Process(self.process.pid).children() if role in p.cmdline()), None
+                )
+
+        return wait_until(find, 90, f"a {role}")
 
     def graphql(self, query, **variables):
         body = json.dumps({"query": query, "variables": variables}).encode()

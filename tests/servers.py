@@ -5,6 +5,7 @@ import email.policy
 import json
 import socket
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
@@ -17,8 +18,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def accepts(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+        return True
+
+
 class Webhook:
-    """Answers with `answer`: an HTTP status, or "hang". While stopped, it refuses connections."""
+    """Answers with `answer`: an HTTP status, "hang", or a function from the message to one of those.
+
+    While stopped, it refuses connections.
+    """
 
     def __init__(self):
         self.port, self.answer = free_port(), 200
@@ -33,6 +42,8 @@ class Webhook:
             def do_POST(self):
                 body, answer = self.rfile.read(int(self.headers["Content-Length"])), hook.answer
                 hook.requests += 1
+                if callable(answer):
+                    answer = answer(json.loads(body))
                 if answer == "hang":
                     hook._released.wait(120)
                     return
@@ -72,6 +83,12 @@ class MailServer:
         self.url = f"mailto://127.0.0.1:{port}?from=toko@example.com&to=data@example.com&mode=insecure"
         self.messages = []
         self._controller = Controller(self, hostname="127.0.0.1", port=port, server_hostname="localhost")
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone@"):
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))

@@ -2,16 +2,16 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from tests.servers import TOKEN, free_port
+from tests.servers import TOKEN, accepts, free_port
 from tests.shop import wait_until
 from tokokita_assets.timeouts.group import GuardedProcess
 
@@ -19,11 +19,6 @@ from tokokita_assets.timeouts.group import GuardedProcess
 def program(name):
     debian = os.pathsep.join(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)))
     return shutil.which(name, path=debian) or shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
-def accepts(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
-        return True
 
 
 @contextmanager
@@ -79,7 +74,8 @@ def postgres_url():
 
 
 @pytest.fixture
-def redis_url(tmp_path):
+def redis(tmp_path):
+    """Its `url`, and `away()` for a restart that loses all it held."""
     pytest.importorskip("dagster_celery")
     port = free_port()
     command = [
@@ -93,8 +89,16 @@ def redis_url(tmp_path):
         "--requirepass",
         TOKEN,
     ]
-    with serving(command, port, cwd=tmp_path):
-        yield f"redis://:{TOKEN}@127.0.0.1:{port}/0"
+    with ExitStack() as running:
+
+        @contextmanager
+        def away():
+            running.close()
+            yield
+            running.enter_context(serving(command, port, cwd=tmp_path))
+
+        running.enter_context(serving(command, port, cwd=tmp_path))
+        yield SimpleNamespace(url=f"redis://:{TOKEN}@127.0.0.1:{port}/0", away=away)
 
 
 @pytest.fixture

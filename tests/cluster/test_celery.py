@@ -14,13 +14,13 @@ pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture
-def start_cluster(shop, up, webhook, postgres_url, redis_url):
+def start_cluster(shop, up, webhook, postgres_url, redis):
     workers, log = [], shop.root.parent / "workers.log"
 
     def start(policy=""):
         shop.configure(
             f'{noon_timezone()}deadline = "23:00"\n[policy]\nretries = 1\ndelay_s = 0.1\n{policy}\n{alert_settings(webhook)}'
-            f'[cluster]\npostgres_url = "{postgres_url}"\nredis_url = "{redis_url}"\n'
+            f'[cluster]\npostgres_url = "{postgres_url}"\nredis_url = "{redis.url}"\n'
         )
         up.start()
         with log.open("w") as output:
@@ -112,3 +112,35 @@ def test_a_hang_on_a_worker_is_retried_and_a_final_failure_is_told_once(shop, up
     assert re.search(r"Days: 2026-11-01\n.*timed out after 4 s.*Attempts: 2", alert["message"], re.S)
     assert shop.run_json("2026-11-01")["2026-11-01"]["status"] == "success"
     assert len(up.runs()) == 3, "the command's run shows in the same instance"
+
+
+def test_terminate_and_a_restart_of_redis_fail_no_run_and_lose_none(shop, up, start_cluster, redis, webhook):
+    shop.inject(match="write .*/clean/.*2026-11-0[123]", action="sleep")
+    start_cluster()
+    up.stop_sensor("catch_up")
+    for day in november(1, 6):
+        shop.drop_day(day)
+    at_work = [up.materialize(day) for day in november(1, 2)]
+    wait_until(lambda: len({pid for pid, _ in shop.fault_hits()}) == 2, 180, "both workers at work")
+    unwanted, lost = up.materialize("2026-11-04"), up.materialize("2026-11-05")
+    wait_until(lambda: {up.status_of(unwanted), up.status_of(lost)} == {"STARTING"})
+    up.terminate(unwanted)
+    assert up.outcome(unwanted, 30) == "CANCELED"
+
+    with redis.away():
+        meanwhile = up.materialize("2026-11-06")
+        wait_until(lambda: up.status_of(meanwhile) == "STARTING")
+    up.child("daemon").kill()  # A new daemon checks the health of every run at once.
+    up.wait_for_ticks("alert_outbox", 2)
+    assert [up.status_of(run) for run in at_work] == ["STARTED"] * 2
+    for run in at_work:
+        up.terminate(run)
+        assert up.outcome(run, 30) == "CANCELED"
+    assert [up.outcome(run, 180) for run in (lost, meanwhile)] == ["SUCCESS"] * 2
+
+    with shop.start("run", "2026-11-03"):  # A run that no launcher started.
+        (run,) = wait_until(lambda: [run["id"] for run in up.runs() if run["status"] == "STARTED"])
+        up.terminate(run)
+        assert up.outcome(run, 30) == "CANCELED"
+    up.wait_for_ticks("alert_outbox", 2)
+    assert (webhook.alerts, shop.gold("2026-11-04")) == ([], None)

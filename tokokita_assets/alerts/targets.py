@@ -3,10 +3,25 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from tokokita_assets.alerts.outbox import Audience
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.settings import Settings
+
+SEND_LIMIT_S = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    kind: Literal["delivered", "refused", "error", "unreachable"]
+    """A refusal is deliberate. An error may be the message's fault or an outage."""
+    reached: tuple[str, ...] = ()
+
+    @property
+    def delivered(self) -> bool:
+        return self.kind == "delivered"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -50,9 +51,12 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Build the given days, or every day that is missing or out of date."""
+    from tokokita_assets.cli.alerting import alerting_on_outage
     from tokokita_assets.cli.run import run_days
 
-    raise typer.Exit(run_days(home, day, last_day, force=force, dry_run=dry_run, as_json=as_json))
+    with nullcontext() if dry_run else alerting_on_outage(home):
+        exit_status = run_days(home, day, last_day, force=force, dry_run=dry_run, as_json=as_json)
+    raise typer.Exit(exit_status)
 
 
 @app.command()
@@ -65,9 +69,11 @@ def up(
     home: HomeOption = None,
 ) -> None:
     """Start Dagster's UI and daemon, with the schedule and the sensors on."""
+    from tokokita_assets.cli.alerting import alerting_on_outage
     from tokokita_assets.cli.up import serve
 
-    raise typer.Exit(serve(home, port, definitions))
+    with alerting_on_outage(home):
+        serve(home, port, definitions)
 
 
 @app.command()

@@ -61,6 +61,7 @@ class Launcher:
 
     def execute(self, works: Sequence[NextRun], command: str) -> None:
         """These runs, side by side. Ctrl-C, or Terminate in the UI, cancels them."""
+        self.supervise()  # Settled later, a run that died earlier would fail the days that these build.
         runs = [Run(work, command) for work in works]
         # Two runs in one process deadlock in Dagster's set-up of logging, so each further run gets its own.
         hosts = [Worker() for _ in runs[1:]]

@@ -3,9 +3,9 @@
 import os
 
 from dagster_celery.make_app import make_app
-from dagster_celery.tasks import create_execute_job_task
 
 from tokokita_assets.defs.instance import REDIS_VARIABLE
+from tokokita_assets.defs.internals.celery_launcher import add_run_task
 
 app = make_app({"broker": os.environ[REDIS_VARIABLE], "backend": os.environ[REDIS_VARIABLE]})
 app.conf.update(
@@ -16,5 +16,6 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_disable_prefetch=True,
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
 )
-execute_job = create_execute_job_task(app)
+add_run_task(app)

@@ -8,10 +8,12 @@ from typing import Any
 import dagster as dg
 import yaml
 
-from tokokita_assets.errors import usage_error
+from tokokita_assets.defs.internals.log_failures import stop_printing_log_failures
+from tokokita_assets.errors import PipelineError, usage_error
 from tokokita_assets.lake.files import replace_file
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import lock
+from tokokita_assets.lake.storage import cannot_write, instance_folder
 from tokokita_assets.settings import Cluster, Settings
 
 _HEADING = "# Written by tokokita from tokokita.toml. Delete this line to take the file over.\n"
@@ -20,7 +22,7 @@ POSTGRES_VARIABLE, REDIS_VARIABLE = "TOKOKITA_POSTGRES_URL", "TOKOKITA_REDIS_URL
 
 def prepare_instance(home: Home, settings: Settings) -> Path:
     """Write the instance's configuration, and point this process and its children at it."""
-    folder = Path(os.environ.get("DAGSTER_HOME") or home.dagster).expanduser().resolve()
+    folder = instance_folder(home)
     os.environ |= {
         "DAGSTER_HOME": str(folder),
         "TOKOKITA_HOME": str(home.root),
@@ -47,6 +49,9 @@ def prepare_instance(home: Home, settings: Settings) -> Path:
 
 
 def open_instance(home: Home, settings: Settings) -> dg.DagsterInstance:
+    if fault := cannot_write(home):  # Dagster would fail half way, with pages of tracebacks.
+        raise PipelineError(fault)
+    stop_printing_log_failures()
     folder = prepare_instance(home, settings)
     with lock(home, "instance"):  # Two processes must not create its tables at once.
         if not settings.cluster:
@@ -70,7 +75,13 @@ def _configuration(folder: Path, cluster: Cluster | None) -> dict[str, Any]:
             "module": "dagster._core.storage.noop_compute_log_manager",
             "class": "NoOpComputeLogManager",
         },
-        "run_queue": {"max_concurrent_runs": 50 if cluster else 6, "dequeue_interval_seconds": 1},
+        "run_queue": {
+            "max_concurrent_runs": 50 if cluster else 6,
+            "dequeue_interval_seconds": 1,
+            # A run that is launched while the code server is being restarted goes back into the queue.
+            "max_user_code_failure_retries": 20,
+            "user_code_failure_retry_delay": 3,
+        },
         # A backstop for runs that never start. defs/supervision.py notices dead ones sooner.
         "run_monitoring": {
             "enabled": True,
@@ -85,20 +96,31 @@ def _configuration(folder: Path, cluster: Cluster | None) -> dict[str, Any]:
     }
     if not cluster:
         event_log = {"base_dir": str(folder / "history" / "runs")}
+        storages = "tokokita_assets.defs.internals.open_storage"
         return shared | {
+            "run_storage": {
+                "module": storages,
+                "class": "OpenRunStorage",
+                "config": {"base_dir": str(folder / "history")},
+            },
+            "schedule_storage": {
+                "module": storages,
+                "class": "OpenScheduleStorage",
+                "config": {"base_dir": str(folder / "schedules")},
+            },
             "event_log_storage": {
                 "module": "tokokita_assets.defs.event_log",
                 "class": "OpenSqliteEventLog",
                 "config": event_log,
-            }
+            },
         }
     redis = {"env": REDIS_VARIABLE}
     return shared | {
         "storage": {"postgres": {"postgres_url": {"env": POSTGRES_VARIABLE}}},
         # Whole runs go to the workers, so each keeps its in-process retries and its killable worker.
         "run_launcher": {
-            "module": "dagster_celery.launcher",
-            "class": "CeleryRunLauncher",
+            "module": "tokokita_assets.defs.internals.celery_launcher",
+            "class": "ClusterRunLauncher",
             "config": {"broker": redis, "backend": redis, "default_queue": "dagster"},
         },
     }

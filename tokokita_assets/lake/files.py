@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokokita_assets.errors import refusal
+from tokokita_assets.lake.access import give_access, pass_on_access
 
 FORMAT_VERSION = 2
 _UNLOCKED_DRAFT = ".*" + "[0-9a-f]" * 32 + ".tmp"
@@ -57,6 +58,20 @@ def make_folder(folder: Path) -> None:
         sync_folders([folder.parent])
 
 
+def _make_shared_folder(folder: Path) -> None:
+    """It appears with its access already set, since another writer may be about to copy that."""
+    draft = draft_of(folder.with_name(uuid.uuid4().hex))
+    make_folder(draft)
+    pass_on_access(folder.parent, draft)
+    try:
+        draft.rename(folder)
+    except OSError:
+        draft.rmdir()
+        if not folder.is_dir():
+            raise
+    sync_folders([folder.parent])
+
+
 def open_private(path: Path, flags: int) -> int:
     try:
         return os.open(path, flags | os.O_CREAT, 0o600)
@@ -69,15 +84,23 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.tmp")
 
 
-def replace_file(path: Path, data: bytes, *, durable: bool = True, locked: bool = True) -> None:
+def replace_file(
+    path: Path, data: bytes, *, durable: bool = True, locked: bool = True, shared_from: Path | None = None
+) -> None:
     """Replace `path` in one step. For the new name to survive a power cut, sync its folder after.
 
     Under a lock the draft has a fixed name, so the next write takes over whatever a kill left.
+    The file is private, unless it lies in the folder `shared_from` and the user has opened that up.
     """
     draft = draft_of(path if locked else path.with_name(f"{path.name}.{uuid.uuid4().hex}"))
+    is_shared = shared_from is not None and f"{path}".startswith(f"{shared_from}{os.sep}")
     try:
+        if is_shared and path.parent != shared_from and not path.parent.is_dir():
+            _make_shared_folder(path.parent)
         with os.fdopen(open_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
             file.write(data)
+            if is_shared:
+                give_access(file.fileno(), path)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

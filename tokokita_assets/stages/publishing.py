@@ -23,6 +23,6 @@ def publish(home: Home, draft: Draft, earlier: Build | None, force: bool) -> dic
             content.draft.replace(path)
             content.draft.unlink(missing_ok=True)  # Renaming does nothing if both names are one file already.
         elif force or not recorded or (recorded.digest, recorded.stamp) != (digest, stamp):
-            replace_file(path, content)
+            replace_file(path, content, shared_from=home.root / "gold")
         outputs[name] = Output(digest=digest, stamp=stamp_at(path) or "")
     return outputs

@@ -1,0 +1,14 @@
+"""Dagster's UI as an ASGI application. Its own command has no way to put a guard in front of it."""
+
+from typing import Any
+
+from dagster_webserver.app import create_app_from_workspace_process_context
+from starlette.types import ASGIApp
+
+# The defaults of `dagster-webserver`.
+_STATEMENT_TIMEOUT_MS, _POOL_RECYCLE_S, _POOL_OVERFLOW = 15_000, 3600, 20
+
+
+def ui_application(workspace: Any) -> ASGIApp:
+    workspace.instance.optimize_for_webserver(_STATEMENT_TIMEOUT_MS, _POOL_RECYCLE_S, _POOL_OVERFLOW)
+    return create_app_from_workspace_process_context(workspace)
