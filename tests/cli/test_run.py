@@ -27,7 +27,7 @@ def test_the_reference_day_builds_is_skipped_and_is_forced_to_the_same_bytes(sho
     outputs, stamps = shop.outputs(), shop.stamps()
 
     skipped = "[2026-11-02] skipped: already up to date (4 valid, revenue Rp843,000, watermark 2026-11-02)\n"
-    assert shop.cli("run").stdout == skipped
+    assert shop.cli("run", DAY).stdout == skipped
     assert shop.stamps() == stamps
     assert shop.cli("run", DAY, "--force").stdout == success
     assert shop.outputs() == outputs
@@ -57,19 +57,20 @@ def test_a_range_with_bad_days_builds_the_rest_and_reports_failure(shop, runs):
     results = shop.run_json(days[0], days[-1], status=1)
     assert [(result["status"], result.get("stage"), result.get("attempts")) for result in results.values()] == [
         ("success", None, None), ("failed", CLEAN, 1), ("success", None, None),
-        ("failed", RAW, 1), ("success", None, None), ("failed", RAW, 1),
+        ("failed", RAW, 1), ("success", None, None), ("failed", None, 0),
     ]  # fmt: skip
     assert results[days[0]] == {
         "day": days[0], "status": "success", "raw_rows": 1, "valid": 1, "rejected": 0, "duplicates": 0,
         "cancelled": 0, "superseded": 0, "cities": 1, "revenue": "1000",
     }  # fmt: skip
-    assert [runs.colours(asset, days) for asset in (RAW, CLEAN, GOLD)] == ["GGGRGR", "GRGRGR", "GRGRGR"]
+    assert [runs.colours(asset, days) for asset in (RAW, CLEAN, GOLD)] == ["GGGRG-", "GRGRG-", "GRGRG-"]
+    assert len(runs.instance.get_runs()) == 1
 
     status = shop.status()
-    assert [day["state"] for day in status["days"]] == ["up to date", "failed"] * 3
+    assert [day["state"] for day in status["days"]] == ["up to date", "failed"] * 2 + ["up to date"]
     assert (status["watermark"], status["gaps"][0]) == ("2026-11-05", "2026-11-06")
     assert [unread["file"] for unread in status["unread_files"]] == ["pesanan_2026-11-04.csv"]
-    assert len(status["pending_alerts"]) == 3
+    assert len(status["pending_alerts"]) == 2
     assert status["durations"][CLEAN]["timeout_s"] == 600
     assert "quality gate failed" in shop.cli("status").stdout
 
@@ -92,17 +93,45 @@ def test_a_late_cancellation_restates_its_day_and_retract_undoes_it(shop):
 
 
 def test_waiting_days_show_their_attempts_and_hold_up_no_other(shop):
-    shop.configure("wait_for_files_hours = 80000\n" + QUICK_RETRIES)
-    shop.drop_day(DAY)
-    result = shop.cli("run", "2026-11-01", "2026-11-03", status=1, stderr=subprocess.STDOUT)
+    shop.configure(f"wait_for_files_hours = 80000\n{QUICK_RETRIES}[sources.kasir]\nrequired = true")
+    for day in november(1, 3):
+        shop.drop_day(day)
+    shop.drop(f"kasir/pesanan_{DAY}.csv", [line("K")])
+    result = shop.cli("run", "2026-11-01", "2026-11-04", status=1, stderr=subprocess.STDOUT)
     assert result.stdout.startswith(f"[{DAY}] success")
     for day in ("2026-11-01", "2026-11-03"):
-        assert f"[{day}] raw_orders attempt 2 of 3 failed: no file covers the day" in result.stdout
+        assert f"[{day}] raw_orders attempt 2 of 3 failed: no file from the required source" in result.stdout
         assert f"[{day}] failed in raw_orders after 3 attempts" in result.stdout
     assert result.stdout.count("raw_orders: retrying in") == 4
+    assert "passed over, since no file covers it: 2026-11-04" in result.stdout
+
+
+def test_a_named_day_before_every_file_waits_retries_and_fails(shop, runs):
+    shop.configure("wait_for_files_hours = 80000\n" + QUICK_RETRIES)
+    shop.drop_day(DAY)
+    assert "failed in raw_orders after 3 attempts" in shop.cli("run", "2022-03-01", status=1).stdout
+    (run,) = runs.instance.get_runs()
+    assert run.tags["tokokita/home"] == str(shop.root)
+    assert run.remote_job_origin.location_name == "tokokita"
+    assert [event.metadata["files_read"].value for event in runs.observations(RAW)] == [f"pesanan_{DAY}.csv"]
+
+
+def test_an_unreadable_file_fails_one_run_and_then_a_run_with_nothing_to_do_loads_no_dagster(shop, runs):
+    shop.drop_day(DAY)
+    shop.drop("export.csv", "a,b\n1,2\n")
+    shop.cli("run", status=1)
+    assert [(run.job_name, run.is_success) for run in runs.instance.get_runs()] == [
+        ("read_inbox", False),
+        ("build_days", True),
+    ]
+    shop.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = {row.rpartition("|")[2].strip() for row in shop.cli("run", status=1).stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"dagster", "pandas"}
 
 
 def test_a_dry_run_tells_the_days_and_changes_nothing(shop):
+    shop.configure("start_date = 2024-01-01")
     shop.drop_day("2026-11-01")
     shop.build()
     shop.drop("month.csv", [line("M"), line("early", "2023-01-01")])
@@ -191,7 +220,7 @@ def test_the_demo_is_a_seeded_month_with_the_reference_day(shop, tmp_path):
     assert shop.cli("demo").stdout.count("success") == 30
     reference = f"summary_harian_{DAY}.csv"
     assert shop.gold_files()[reference] == (CASES / "reference-day/expected" / reference).read_bytes()
-    assert shop.cli("demo").stdout.count("skipped") == 30, "the files that it would write are the same again"
+    assert "skipped: 30 days" in shop.cli("demo").stdout, "the files that it would write are the same again"
     shop.drop("real.csv", [line()])
     assert "needs an empty home" in shop.cli("demo", status=2).stderr
 

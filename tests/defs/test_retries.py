@@ -9,7 +9,8 @@ import pytest
 
 from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES, attempts, trace
 from tests.intake.stalls import stalled
-from tests.shop import DAY, QUICK_RETRIES, is_alive, november
+from tests.shop import DAY, QUICK_RETRIES, is_alive, november, wait_until
+from tokokita_assets.threads import in_background
 
 ALL_GOLD_OK = [event for name in SUMMARIES for event in attempts(name, "ok")]
 ALL_GOLD_FAILED = [event for name in SUMMARIES for event in attempts(name, "failed")]
@@ -88,31 +89,31 @@ def test_bad_data_is_never_retried(shop, three_days, runs):
 
 
 @pytest.mark.parametrize(
-    ("hang", "folder", "step"),
+    ("hang", "where", "step"),
     [
-        ("sleep", "intake", RAW),
-        ("block_on_read", "raw", RAW),
-        ("spin_in_c", "clean", CLEAN),
-        ("ignore_sigterm", "gold", GOLD),
+        ("sleep", "write .*/intake/incoming/", RAW),
+        ("block_on_read", "rename .*/raw/", RAW),
+        ("spin_in_c", "write .*/clean/", CLEAN),
+        ("ignore_sigterm", r"write .*/gold/\.summary", GOLD),
     ],
 )
-def test_a_hang_is_stopped_within_a_second_and_retried(shop, faulty_runs, hang, folder, step):
+def test_a_hang_is_stopped_within_a_second_and_retried(shop, faulty_runs, hang, where, step):
     shop.configure("[policy]\nretries = 1\ndelay_s = 0.1\ntimeout_s = 2")
     shop.drop_day(DAY)
-    inject(shop, match=rf"write .*/{folder}/\.\w+(-\d\d-\d\d)?\.(parquet|csv)", action=hang)
+    inject(shop, match=where, action=hang)
+
+    def seconds_until_killed(attempt):
+        pid, began = wait_until(lambda: shop.fault_hits()[attempt:])[0]
+        wait_until(lambda: not is_alive(pid))
+        return time.time() - began
+
+    hung_for = in_background(lambda: [seconds_until_killed(0), seconds_until_killed(1)])
     result = faulty_runs.execute([DAY])
     assert [event for event in trace(faulty_runs.instance, result.run_id) if step in event] == attempts(
         step, "retry", "failed"
     )
-    stops = [
-        entry.timestamp
-        for entry in faulty_runs.instance.all_logs(result.run_id)
-        if entry.user_message.startswith(f"[{DAY}]")
-    ]
-    assert len(stops) == len(shop.fault_hits()) == 2
-    for (pid, began), stopped in zip(shop.fault_hits(), stops, strict=True):
-        assert 1 < stopped - began < 3
-        assert not is_alive(pid)
+    assert [1 < seconds < 3 for seconds in hung_for.result(60)] == [True, True]
+    assert len(shop.fault_hits()) == 2
     assert shop.state().failure.fault.code == "timeout"
 
 
