@@ -167,7 +167,7 @@ def _missed_deadline(states: DayStates, told: Collection[date]) -> Problem | Non
     why = (failure and failure.fault) or blocker or unfinished
     stage = failure.stage if failure else RAW.name if blocker else GOLD.name
     missed = Fault(DEADLINE, why.cause, why.fix, why.file)
-    return Problem(str(day), stage, missed, failure and failure.attempts, failure and failure.run_id)
+    return Problem(str(day), stage, missed, *((failure.attempts, failure.run_id) if failure else ()))
 
 
 def _persists(states: DayStates, incident: Incident, subject: str, held: Collection[date]) -> bool:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 from tokokita_assets.alerts.outbox import Message, Outbox
@@ -82,7 +83,7 @@ def _unknown_statuses(
     if new := [status for status, key in keys.items() if key not in outbox.noticed]:
         outbox.noticed += dict.fromkeys(keys[status] for status in new)
         left_out = money(
-            sum(found.rejected_amount for found in facts.values()), states.snapshot.settings.currency
+            Decimal(sum(found.rejected_amount for found in facts.values())), states.snapshot.settings.currency
         )
         lines = [
             f"Days: {day_list(facts)}",

@@ -58,16 +58,13 @@ class DayPrinter:
             else:
                 print(printable("\n".join(f"[{day}] {line}" for line in _lines(result, states, watermark))))
         if passed_over:
-            print(
-                f"passed over, since no file covers {'them' if passed_over[1:] else 'it'}: {day_list(passed_over)}"
-            )
+            print(f"passed over, since no file covers the day: {day_list(passed_over)}")
         sys.stdout.flush()
 
     def finish(self, states: DayStates) -> None:
         if self._skipped:
-            print(
-                f"skipped: {counted(len(self._skipped), 'day')} already up to date (watermark {states.watermark()})"
-            )
+            days = counted(len(self._skipped), "day")
+            print(f"skipped: {days} already up to date (watermark {states.watermark()})")
 
     def _result(self, states: DayStates, day: date) -> dict[str, Any]:
         state, before = states[day], self._before.get(day)

@@ -80,16 +80,14 @@ def _change(home: Home, settings: Settings, ledger: Ledger, file: str, action: A
         say(f"retracted {name}" + (f", which has rows for {day_list(days)}" if days else ""))
         earlier = {it.id for delivery in deliveries for it in retractions.earlier_saves(ledger, delivery)}
         if left := {day for live in ledger.live if live.delivery.id in earlier for day in live.held}:
-            say(
-                f"note: earlier exports named {name} still count, for {day_list(left)}; retract it again to withdraw the newest"
-            )
+            say(f"note: earlier exports named {name} still count, for {day_list(left)}")
         elif earlier:
             say(f"note: nothing remains from earlier exports named {name}")
 
 
 def _contents(home: Home, ledger: Ledger, *, retracted_first: bool) -> dict[str, str]:
-    """What each name stands for. Of several saves under it, that is the newest that the action can apply to."""
-    contents = {}
+    """What each name stands for. Of several saves under it, the newest that the action applies to."""
+    contents: dict[str, str] = {}
     for day in recorded_days(home):  # The ledger may have been lost.
         raw = DayRecord.load(home, day).builds.get(RAW.name)
         contents |= {name: content for content, name in raw.deliveries.items()} if raw else {}

@@ -50,7 +50,7 @@ class Snapshot:
         return day is not None and self._due[0] <= day <= self._due[1]
 
     def is_delivered(self, day: date) -> bool:
-        """Whether the day has rows or is a real zero, or would be one or the other if its file could be read."""
+        """Whether the day has rows or is a real zero, or would be if its file could be read."""
         has_rows = self.ledger.holders(day) or day in self._unread_by_day or day in self._lost
         return bool(has_rows) or self.is_whole(day)
 
@@ -207,7 +207,10 @@ class Snapshot:
 
     def _raw_inputs(self, day: date) -> str:
         standing, file = self.ledger.standing.get(day), self.ledger.days.get(day)
-        return fingerprint(FORMAT_VERSION, standing and file and (standing.versions, file.digest))
+        if not standing or not file:
+            return fingerprint(FORMAT_VERSION)
+        left_out = [] if standing.rows == file.rows else [verdict.versions for verdict in standing.verdicts]
+        return fingerprint(FORMAT_VERSION, file.digest, left_out)
 
     def _clean_rules(self, day: date) -> str:
         standing = self.ledger.standing.get(day)

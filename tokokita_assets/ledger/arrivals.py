@@ -1,4 +1,4 @@
-"""Read one inbox file, and lay its rows out by day for recording. This runs in a worker, under a time limit."""
+"""Read one inbox file, and lay its rows out by day for recording. This runs in a worker."""
 
 import time
 import uuid

@@ -1,4 +1,4 @@
-"""A day whose stored rows are damaged. Its file is set aside, never deleted, when that is safe or asked for."""
+"""A day whose stored rows are damaged. Its file is set aside, never deleted."""
 
 import time
 from collections.abc import Collection

@@ -153,7 +153,7 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
         text=("text", "sum"),
     )
     first = rows[["id_pesanan", "pengembalian", "makna", "sumber", "berkas", "baris"]].take(
-        versions["position"]
+        versions["position"].to_numpy()
     )
     first.columns = pd.Index(["order_id", "is_refund", "meaning", "source", "file", "row"])
     versions = versions.reset_index().rename(columns={"versi": "version"})

@@ -1,4 +1,4 @@
-"""A file that has been read and waits to be recorded. Light, since it passes through the run's own process."""
+"""A file that was read and waits to be recorded. It needs no pandas, so any process can hold it."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -1,6 +1,7 @@
 """The ledger as one document: the journal added up, what follows from it, and what the inbox last held."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,6 +13,7 @@ from tokokita_assets.days import spans_without
 from tokokita_assets.errors import Fault
 from tokokita_assets.intake.listing import Entry as InboxFile
 from tokokita_assets.intake.listing import named_day
+from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.stored import Stored
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.ledger.entries import DayFile, Delivery, Entry, Retraction, Span, Table
@@ -24,6 +26,7 @@ class Verdict(BaseModel):
 
     versions: str
     rows: int
+    orders: int
     table: str
     """The first table that held them, which gives their source."""
     reason: str = ""
@@ -37,16 +40,23 @@ class Standing(BaseModel):
     """Which of a day's versions count. Those that no verdict names are retracted or replaced."""
 
     verdicts: list[Verdict]
-    digest: str
-    versions: str
-    """A digest of which versions have a verdict."""
-    orders: dict[str, int]
-    """How many stand, by table."""
     doubt: Fault | None = None
 
     @property
     def rows(self) -> int:
         return sum(verdict.rows for verdict in self.verdicts)
+
+    @property
+    def orders(self) -> Counter[str]:
+        """How many versions stand, by table."""
+        counts: Counter[str] = Counter()
+        for verdict in (verdict for verdict in self.verdicts if not verdict.reason):
+            counts[verdict.table] += verdict.orders
+        return counts
+
+    @property
+    def digest(self) -> str:
+        return fingerprint([(it.versions, it.reason, it.by, it.sold_elsewhere) for it in self.verdicts])
 
 
 class Seen(BaseModel):

@@ -1,4 +1,4 @@
-"""Each source as people are told of it: how far it reaches, when it is next expected, and whether it is late."""
+"""How far each source reaches, when it is next expected, and whether it is late."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta

@@ -32,12 +32,12 @@ def note_what_is_lacking(
     """Fills in the orders that `new` has deleted, or that it lacks in too great a number."""
     if not _days(old) & _days(new):
         return
-    before, after = orders_of(home, ledger, [old, new])
-    if not any(restarts_daily(ledger, settings, table) for table in old.tables):
-        # An order that now has another date is still there.
-        key = ["order_id", "is_refund"]
-    else:
-        key = _ORDER
+    before, after = _versions_of(home, ledger, [old, new])
+    has_new_blanks = after[after["order_id"] == ""].index.difference(before.index).size > 0
+    before, after = (versions[versions["order_id"] != ""] for versions in (before, after))
+    # An order that now has another date is still there, unless its number starts again each day.
+    is_daily = any(restarts_daily(ledger, settings, table) for table in old.tables)
+    key = _ORDER if is_daily else ["order_id", "is_refund"]
     kept, known = _is_in(before, after, key), _is_in(after, before, key)
     shared = after.loc[known, "time"]
     near = after["time"][after["time"].between(shared.min() - _NEAR, shared.max() + _NEAR)]
@@ -49,7 +49,8 @@ def note_what_is_lacking(
     orders = [
         OrderRef(date.fromordinal(day), *rest) for day, *rest in lacking[_ORDER].itertuples(index=False)
     ]
-    if len(lacking) <= MOST_DELETED_BY_HAND and kept.sum() > len(lacking):
+    # A row that has lost its id may be one of them, spoiled by the edit.
+    if len(lacking) <= MOST_DELETED_BY_HAND and kept.sum() > len(lacking) and not has_new_blanks:
         new.deleted = orders
     else:
         new.missing, new.missing_amount = orders, to_decimal(int(lacking["amount"].sum()))
@@ -57,7 +58,7 @@ def note_what_is_lacking(
 
 def corrected_days(home: Home, ledger: Ledger, old: Delivery, new: Delivery) -> list[date] | None:
     """The days on which `new` changed what `old` said, or None if it is a correction of the whole file."""
-    before, after = orders_of(home, ledger, [old, new])
+    before, after = _versions_of(home, ledger, [old, new])
     shared = _is_in(before, after, _ORDER)
     if not shared.any():
         return []
@@ -67,8 +68,8 @@ def corrected_days(home: Home, ledger: Ledger, old: Delivery, new: Delivery) -> 
     return sorted({*map(date.fromordinal, changed["day"]), *(order.day for order in new.deleted)})
 
 
-def orders_of(home: Home, ledger: Ledger, deliveries: Sequence[Delivery]) -> list[pd.DataFrame]:
-    """The versions with an id that each delivery holds."""
+def _versions_of(home: Home, ledger: Ledger, deliveries: Sequence[Delivery]) -> list[pd.DataFrame]:
+    """The versions that each delivery holds."""
     tables, _ = read_days(home, ledger, {day for delivery in deliveries for day in _days(delivery)})
     if not tables:
         return [pd.DataFrame(columns=[*_ORDER, "time", "row", "amount", "lines", "progress"])] * len(
@@ -85,7 +86,7 @@ def orders_of(home: Home, ledger: Ledger, deliveries: Sequence[Delivery]) -> lis
             for day, packed in table.held.items()
         ]
         is_held = pd.Series(key).isin(np.concatenate([key[:0], *held]))
-        return versions[is_held & (versions["order_id"] != "")]
+        return versions[is_held]
 
     return [held_by(delivery) for delivery in deliveries]
 

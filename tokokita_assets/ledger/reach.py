@@ -125,8 +125,8 @@ class Reach:
             tables.setdefault(live.source, []).append(live)
         orders: dict[str, Counter[int]] = defaultdict(Counter)
         for day, standing in ledger.standing.items():
-            for table, count in standing.orders.items():
-                orders[ledger.source_of[table]][day.toordinal()] += count
+            for table_id, count in standing.orders.items():
+                orders[ledger.source_of[table_id]][day.toordinal()] += count
         self.sources = {
             name: SourceReach(name, settings, own, orders[name]) for name, own in sorted(tables.items())
         }

@@ -75,13 +75,13 @@ class Recording:
         self._compare_with_overwritten(new, entry)
         entry.deliveries = list(self.written.values())
         for arrival in arrivals:
-            name, delivery = arrival.entry.name, self.by_content.get(arrival.content)
+            name, known = arrival.entry.name, self.by_content.get(arrival.content)
             ledger.unread.pop(name, None)
             ledger.files[name] = Seen(
                 stamp=arrival.entry.stamp,
                 reading=self.reading,
                 content=arrival.content,
-                delivery=delivery and delivery.id,
+                delivery=known.id if known else None,
             )
         commit(self.home, self.settings, ledger, entry)
 

@@ -25,8 +25,13 @@ def restarts_daily(ledger: Ledger, settings: Settings, table: Table) -> bool:
     return ledger.source_of[table.id] in daily_sources(ledger, settings)
 
 
-def recurrence(sales: pd.DataFrame) -> pd.DataFrame:
+def recurrence(versions: pd.DataFrame) -> pd.DataFrame:
     """By source and day, for days on which most ids recur: how many do, and how many with other lines."""
+    sales = versions[
+        versions["may_restart"] & versions["has_id"] & ~versions["is_refund"] & versions["time"].notna()
+    ]
+    if (sales["day"] == sales.groupby("order")["day"].transform("first")).all():
+        sales = sales.iloc[:0]
     ids = ["source", "order"]
     sales = sales.assign(
         days=sales.groupby(ids, observed=True)["day"].transform("nunique"),
@@ -70,9 +75,10 @@ def doubts(days: pd.DataFrame) -> dict[date, Fault]:
     return {
         date.fromordinal(day): Fault(
             "reused_ids",
-            f"{counted(recurring, 'order')}, most of this day's from {source}, have ids that recur on another day",
-            f'under [sources.{table_key(source)}] in tokokita.toml, set order_ids = "daily" if ids start again '
-            'each day, or order_ids = "unique" if those orders really moved',
+            f"{counted(recurring, 'order')}, most of this day's from {source}, "
+            "have ids that recur on another day",
+            f'under [sources.{table_key(source)}] in tokokita.toml, set order_ids = "daily" if ids start '
+            'again each day, or order_ids = "unique" if those orders really moved',
         )
         for source, day, recurring in days.loc[unsure, ["source", "day", "recurring"]].itertuples(index=False)
     }

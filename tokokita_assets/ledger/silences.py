@@ -7,6 +7,7 @@ from statistics import median
 _AROUND_DAYS = 90
 # With this many orders on a usual day, a day with none is no accident.
 _BUSY_ORDERS = 5
+_LONGEST_BREAK = 3
 _LIKELY = 0.05
 
 
@@ -26,6 +27,12 @@ def is_usual_silence(orders: Mapping[int, int], first: int, last: int) -> bool:
 
 
 def _is_closing_day(day: int, order_days: list[int]) -> bool:
-    """Whether the source had no orders on most other such weekdays."""
-    alike = {other for other in range(order_days[0], order_days[-1]) if other % 7 == day % 7} - {day}
-    return 2 * len(alike.intersection(order_days)) < len(alike)
+    """Whether the source took a short break on most other such weekdays, and on two at least."""
+    breaks = [
+        other
+        for before, after in pairwise(order_days)
+        if after - before - 1 <= _LONGEST_BREAK
+        for other in range(before + 1, after)
+        if other % 7 == day % 7 and other != day
+    ]
+    return len(breaks) > max(1, sum(other % 7 == day % 7 for other in order_days))

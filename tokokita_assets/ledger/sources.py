@@ -19,17 +19,28 @@ def sources_of(tables: Sequence[Table]) -> dict[str, str]:
         if other in leader:
             leader[find(one)] = find(other)
 
-    folders: dict[str, list[str]] = defaultdict(list)
+    groups: dict[str, list[Table]] = defaultdict(list)
+    by_folder: dict[str, list[Table]] = defaultdict(list)
     for table in tables:
-        folders[find(table.id)].append(table.folder)
-    overall = Counter(table.folder for table in tables)
+        groups[find(table.id)].append(table)
+        by_folder[table.folder].append(table)
 
-    def most_used(names: list[str]) -> str:
-        counts = Counter(names)
-        return max(counts, key=lambda name: (counts[name], overall[name]))
+    def name_of(group: str) -> str:
+        counts = Counter(table.folder for table in groups[group])
+        tied = [folder for folder, count in counts.items() if count == max(counts.values())]
+        if len(tied) == 1:
+            return tied[0]
+        days = {day for table in groups[group] for day in table.held}
 
-    source = {group: names[0] if len(names) == 1 else most_used(names) for group, names in folders.items()}
-    return {table.id: source[find(table.id)] for table in tables}
+        def claim(folder: str) -> tuple[bool, int]:
+            """A folder that has other orders for the same days is another source's."""
+            others = [table for table in by_folder[folder] if find(table.id) != group]
+            return all(days.isdisjoint(table.held) for table in others), len(others)
+
+        return max(tied, key=claim)
+
+    names = {group: name_of(group) for group in groups}
+    return {table.id: names[find(table.id)] for table in tables}
 
 
 def _links(tables: Sequence[Table]) -> Iterator[tuple[str, str]]:

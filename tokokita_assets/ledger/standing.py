@@ -12,7 +12,8 @@ A copy is one table's version of an order. `copies` has a row for each, with the
 import numpy as np
 import pandas as pd
 
-UNKNOWN, OPEN, COMPLETE = -1, 1, 2
+UNKNOWN, UNPAID, OPEN, CANCELLED = -1, 0, 1, 3
+NO_SALE = (UNPAID, CANCELLED)
 NEWER_FILE, NEWER_STATUS = "newer_file", "newer_status"
 MOVED, DELETED = "moved_to_another_day", "deleted_by_hand"
 
@@ -34,7 +35,7 @@ def winners(copies: pd.DataFrame) -> pd.DataFrame:
 def gives_way(copies: pd.DataFrame) -> "pd.Series[bool]":
     """To a copy that was saved later and whose latest timestamp is no earlier; but final never to open."""
     copies = copies.sort_values(["latest", "newness"], ascending=False)
-    is_open = ~copies["final"] & copies["progress"].between(0, OPEN)
+    is_open = ~copies["final"] & copies["progress"].between(UNPAID, OPEN)
     newest = copies["newness"].groupby(copies["order"]).cummax()
     newest_not_open = copies["newness"].mask(is_open, -1).groupby(copies["order"]).cummax()
     return (newest.mask(copies["final"], newest_not_open) > copies["newness"]).sort_index()

@@ -14,12 +14,11 @@ from tokokita_assets.lake.stage import RAW
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.ledger.day_files import joined, to_frame
 from tokokita_assets.ledger.index import Ledger, Verdict
+from tokokita_assets.ledger.standing import NO_SALE
 from tokokita_assets.ledger.version_sets import unpack
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.parsing.arrays import Integers, Mask, categorical
 from tokokita_assets.threads import in_parallel
-
-_UNPAID, _CANCELLED = 0, 3
 
 
 def verdict_numbers(ledger: Ledger, day: date, versions: Integers) -> Integers:
@@ -72,7 +71,7 @@ def _was_sold(
     related = np.flatnonzero(is_among(rows["id_pesanan"], rows["id_pesanan"][is_refund]))
     kin = rows.take(related)
     lines = describe(kin, meanings).assign(**{name: kin[name] for name in ("hari", "sumber", "id_pesanan")})
-    is_sale = ~kin["pengembalian"] & (kin["diganti"] == "") & ~lines["tahap"].isin([_UNPAID, _CANCELLED])
+    is_sale = ~kin["pengembalian"] & (kin["diganti"] == "") & ~lines["tahap"].isin(NO_SALE)
     by_line = [lines[name] for name in ("hari", "sumber", "id_pesanan", "produk")]
     sold[related] = is_sale.groupby(by_line, observed=True, sort=False).transform("any")
     for number in (number for number, it in enumerate(verdicts) if it.sold_elsewhere):

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -187,11 +188,11 @@ class _Comparison:
 
     def _disown_days(self, sales: pd.DataFrame, shared: pd.DataFrame) -> None:
         """A few corrected orders are no export of their day, and must not make it whole."""
-        sizes = sales.groupby(["day", "table"]).size()
-        repeats = shared.groupby(["day", "origin", "table", "other"]).size()
-        for (ordinal, origin, own, other), count in repeats.items():  # type: ignore[misc, has-type]
-            table, day = self.incoming[origin].table, date.fromordinal(ordinal)  # type: ignore[has-type]
-            if not table.is_named_for_period and count == sizes[ordinal, own] < sizes[ordinal, other] / 2:  # type: ignore[has-type]
+        sizes = sales.groupby(["day", "table"]).size().to_dict()
+        repeats: Any = shared.groupby(["day", "origin", "table", "other"]).size()
+        for (ordinal, origin, own, other), count in repeats.items():
+            table, day = self.incoming[origin].table, date.fromordinal(ordinal)
+            if not table.is_named_for_period and count == sizes[ordinal, own] < sizes[ordinal, other] / 2:
                 table.spans = spans_without(table.spans, [day])
 
     @staticmethod
@@ -201,7 +202,7 @@ class _Comparison:
 
     def _append(self, day: date, versions: pd.DataFrame) -> tuple[date, DayFile | None]:
         stored = self.parts.get((day, _STORED))
-        parts, ranges = [] if stored is None else [stored], []
+        parts, ranges = [] if stored is None else [stored], list[tuple[str, tuple[str, str]]]()
         local, number, is_new = (versions[name].to_numpy() for name in ("version", "number", "is_new"))
         for origin, at in versions.groupby("origin").indices.items():
             table, rows = self.incoming[int(str(origin))], self.parts[day, int(str(origin))]

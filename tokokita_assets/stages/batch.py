@@ -133,7 +133,7 @@ def _drop(home: Home, day: date, record: DayRecord, stages: Sequence[Stage]) -> 
 
 
 def _contradicts(failed: Facts, record: DayRecord) -> bool:
-    """Whether rows that failed show the earlier gold to be wrong, and are not just a spoiled copy of its rows."""
+    """Whether rows that failed show the earlier gold to be wrong, and are no mere spoiled copy."""
     if CLEAN.name not in record.builds:
         return True
     earlier = record.builds[CLEAN.name].facts
