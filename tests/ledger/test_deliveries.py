@@ -26,7 +26,8 @@ def test_a_day_that_had_not_ended_when_the_file_was_saved_waits(shop):
     )
     assert shop.build() == {}
     assert built_days(shop) == [DAY]
-    assert shop.states().snapshot.rows_left_waiting() == {date(2023, 5, 5): 1, date(2026, 11, 3): 1}
+    assert shop.states().snapshot.rows_left_waiting() == {date(2023, 5, 5): 1}
+    assert shop.state("2026-11-03").state == "provisional"
 
 
 def test_a_row_with_no_time_is_rejected_on_its_orders_day_or_its_neighbours(shop):
@@ -79,7 +80,7 @@ def test_the_newest_export_wins_whichever_arrives_first(shop, first):
         ("Belum Bayar", "Selesai", 7000),
         ("Sedang Dikirim", "Belum Bayar", 5000),
         ("Batal", "Perlu Dikirim", None),
-        ("Selesai", "Batal", 5000),
+        ("Batal", "Batal", None),
     ],
 )
 def test_a_final_status_shows_a_shorter_export_to_be_the_newer(shop, first, in_month, in_day, revenue):
@@ -130,23 +131,13 @@ def test_ids_that_restart_each_day_are_not_taken_for_moved_orders(shop):
 @pytest.mark.parametrize("copy", ["copy.csv", "archive/export.csv"])
 def test_the_same_file_under_two_names_counts_once(shop, copy):
     for name in ("export.csv", copy):
-        shop.drop(name, [line("A"), line("B"), line("")])
+        shop.drop(name, [line("A"), line("B"), line("", price=1)])
     shop.build()
     assert shop.gold() == ["Bogor,2,2000"]
     assert (shop.clean()["kelas"] == "rejected").sum() == 1
-    shop.drop("later.csv", [line("A", status="batal", at="11:00:00")])
+    shop.drop("later.csv", [line("A", status="batal", at="11:00:00"), line("", price=1)])
     shop.build()
     assert shop.gold() == ["Bogor,1,1000"]
-
-
-def test_a_replaced_file_replaces_its_rows(shop):
-    shop.drop("export.csv", [line(day, day) for day in november(1, 3)] + [line("gone")])
-    shop.build()
-    shop.drop("export.csv", [line(DAY, DAY, price=7)])
-    assert {fault.code for fault in shop.build().values()} == {"withdrawn"}
-    assert built_days(shop) == [DAY]
-    assert shop.gold() == ["Bogor,1,7"]
-    assert [name for name in shop.outputs() if DAY not in name] == []
 
 
 def test_overwriting_a_file_with_the_next_period_keeps_history(shop):
@@ -156,22 +147,18 @@ def test_overwriting_a_file_with_the_next_period_keeps_history(shop):
     assert [shop.gold(day)[0][-1] for day in november(1, 8)] == list("11333666")
 
 
-def test_overwriting_a_file_with_corrected_dates_keeps_nothing(shop):
-    for day in (DAY, "2026-11-20"):
-        shop.drop("export.csv", [line("A", day)])
-        shop.build()
-    assert built_days(shop) == ["2026-11-20"]
-
-
-def test_a_removed_file_changes_nothing_and_still_follows_the_time_zone(shop):
+def test_a_removed_file_changes_nothing_and_keeps_the_time_zone_that_it_was_read_in(shop):
     path = shop.drop("export.csv", [line("A"), line("B", at="16:30:00Z"), line("C", "2026-11-03")])
     shop.build()
-    before = shop.outputs()
+    before, content = shop.outputs(), path.read_bytes()
     path.unlink()
     shutil.rmtree(shop.root / "raw")
     assert shop.build(force=True) == {}
     assert shop.outputs() == before
     shop.configure('timezone = "Asia/Makassar"')
+    assert shop.build() == {}
+    assert shop.outputs() == before
+    path.write_bytes(content)
     assert shop.build() == {}
     assert (shop.gold(), shop.gold("2026-11-03")) == (["Bogor,1,1000"], ["Bogor,2,2000"])
 

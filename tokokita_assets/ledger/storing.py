@@ -4,18 +4,16 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tokokita_assets.days import spans_without
 from tokokita_assets.lake.files import digest_of, make_folder, replace_file, sync_folders
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import to_parquet
-from tokokita_assets.ledger import damage
+from tokokita_assets.ledger import damage, kinship
 from tokokita_assets.ledger.day_files import in_chunks, joined, read_days, read_rows, stacked, versions_in
-from tokokita_assets.ledger.entries import Agreement, DayFile, Entry, Table
+from tokokita_assets.ledger.entries import DayFile, Entry
 from tokokita_assets.ledger.incoming import IncomingDay, IncomingTable
 from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.ledger.sources import sources_of
@@ -23,8 +21,6 @@ from tokokita_assets.ledger.version_sets import pack, run_of, unpack
 from tokokita_assets.threads import in_parallel
 
 _STORED = -1
-# So many equal orders in two folders are no coincidence, whatever else the folders hold.
-_CERTAIN_ORDERS, _CERTAIN_SHARE = 5, 0.8
 
 
 class DamagedDays(Exception):
@@ -36,11 +32,12 @@ def store(home: Home, ledger: Ledger, incoming: Sequence[IncomingTable], entry: 
     by_day: dict[date, list[int]] = defaultdict(list)
     for number, table in enumerate(incoming):
         entry.meanings[table.meaning.id] = table.meaning
-        for day in table.days:
+        for day, rows in table.days.items():
+            table.table.held[day] = run_of(rows.file.versions)  # Unless the day has other rows too.
             by_day[day].append(number)
     make_folder(home.day_rows(date.min).parent)
 
-    # A day's first table is its file as it is, and the others are compared with that.
+    # A day's first and only table becomes its file as it is.
     fresh = {
         day: incoming[numbers[0]]
         for day, numbers in by_day.items()
@@ -55,9 +52,7 @@ def store(home: Home, ledger: Ledger, incoming: Sequence[IncomingTable], entry: 
     for days in in_chunks(sizes):
         _Comparison(home, ledger, incoming, entry, {day: by_day[day] for day in days}).store()
     in_parallel(lambda day: _adopt(fresh[day].days[day], home, day), fresh)
-    for day, table in fresh.items():
-        entry.days[day] = file = table.days[day].file
-        table.table.held[day] = run_of(file.versions)
+    entry.days |= {day: table.days[day].file for day, table in fresh.items()}
     sync_folders([home.day_rows(date.min).parent])
 
 
@@ -122,8 +117,12 @@ class _Comparison:
         return pd.Categorical.from_codes(np.where(number < 0, -1, ids[number]), pd.Index(names))
 
     def store(self) -> None:
-        self._link(self._placed(certain_only=False))
-        versions = self._placed(certain_only=True)
+        tables = [table.table for table in self.incoming]
+        kinship.compare_folders(self._sales(), tables)
+        sales = self._sales()
+        kinship.link_within_scopes(sales, tables)
+        kinship.disown_partial_days(sales, tables)
+        versions = self._placed()
         # A file may hold equal rows with no id, and each of them counts.
         versions["nth"] = 0
         blank = versions[~versions["has_id"]]
@@ -142,63 +141,19 @@ class _Comparison:
             day: file for day, file in in_parallel(lambda it: self._append(*it), by_day) if file
         }
 
-    def _placed(self, *, certain_only: bool) -> pd.DataFrame:
+    def _placed(self) -> pd.DataFrame:
         """Adds `scope`, within which equal ids are one order."""
-        arrived = [table.table for table in self.incoming]
-        if certain_only:  # A version is shared only with a source that can never turn out to be another.
-            arrived = [table.model_copy(update={"agreements": []}) for table in arrived]
+        # A version is shared only with a source that can never turn out to be another.
+        arrived = [table.table.model_copy(update={"agreements": []}) for table in self.incoming]
         tables = {table.id: table for table in (*self.ledger.tables(), *arrived)}
         versions, source_of = self.versions, sources_of(list(tables.values()))
         source = versions["table"].map(source_of).astype(object).fillna(versions["source"].astype(object))
         marketplace = ("/" + versions["layout"]).where(versions["is_global"] & versions["has_id"])
         return versions.assign(scope=pd.factorize(marketplace.fillna(source))[0])
 
-    def _link(self, versions: pd.DataFrame) -> None:
-        """Note, on each incoming table, which other tables hold the same orders."""
-        sales = versions[versions["has_id"] & versions["table"].notna()]
-        sales = sales.assign(table=sales["table"].cat.codes)
-        names = versions["table"].cat.categories
-        first = sales.groupby(["day", "scope", "order"], sort=False)["table"].transform("first")
-        shared = sales.assign(other=first)[(sales["origin"] != _STORED) & (first != sales["table"])]
-        for origin, other in shared[["origin", "other"]].drop_duplicates().itertuples(index=False):
-            self._join(self.incoming[origin].table, names[other])
-
-        self._disown_days(sales, shared)
-
-        local = sales[~sales["is_global"] & ~sales["is_refund"]]
-        local = local[local.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
-        others = local.drop_duplicates(["day", "order", "scope", "time", "lines"])
-        pairs = local[local["origin"] != _STORED].merge(
-            others, on=["day", "order", "layout"], suffixes=("", "_")
-        )
-        pairs = pairs[(pairs["scope"] != pairs["scope_"]) & (pairs["origin_"] < pairs["origin"])]
-        pairs["agrees"] = (pairs["time"] == pairs["time_"]) & (pairs["lines"] == pairs["lines_"])
-        orders = pairs.sort_values("agrees").drop_duplicates(
-            ["origin", "scope_", "day", "order"], keep="last"
-        )
-        totals = orders.groupby(["origin", "scope_"], as_index=False).agg(
-            other=("table_", "last"), shared=("agrees", "size"), agreeing=("agrees", "sum")
-        )
-        for origin, _, other, count, agreeing in totals.itertuples(index=False):
-            table = self.incoming[origin].table
-            if agreeing >= max(_CERTAIN_ORDERS, _CERTAIN_SHARE * count):
-                self._join(table, names[other])
-            else:
-                table.agreements.append(Agreement(names[other], int(count), int(agreeing)))
-
-    def _disown_days(self, sales: pd.DataFrame, shared: pd.DataFrame) -> None:
-        """A few corrected orders are no export of their day, and must not make it whole."""
-        sizes = sales.groupby(["day", "table"]).size().to_dict()
-        repeats: Any = shared.groupby(["day", "origin", "table", "other"]).size()
-        for (ordinal, origin, own, other), count in repeats.items():
-            table, day = self.incoming[origin].table, date.fromordinal(ordinal)
-            if not table.is_named_for_period and count == sizes[ordinal, own] < sizes[ordinal, other] / 2:
-                table.spans = spans_without(table.spans, [day])
-
-    @staticmethod
-    def _join(table: Table, other: str) -> None:
-        if other not in table.same_source_as:
-            table.same_source_as.append(other)
+    def _sales(self) -> pd.DataFrame:
+        versions = self._placed()
+        return versions[versions["has_id"] & versions["table"].notna()]
 
     def _append(self, day: date, versions: pd.DataFrame) -> tuple[date, DayFile | None]:
         stored = self.parts.get((day, _STORED))

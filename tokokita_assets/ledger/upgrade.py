@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.prices import refund_rows
@@ -26,7 +26,7 @@ from tokokita_assets.layouts import Meaning
 from tokokita_assets.ledger.arrivals import lay_out
 from tokokita_assets.ledger.entries import Delivery, Entry, Retraction
 from tokokita_assets.ledger.incoming import IncomingTable
-from tokokita_assets.ledger.index import Ledger, Seen
+from tokokita_assets.ledger.index import Ledger, Seen, Unread
 from tokokita_assets.ledger.journal import commit, put_away_format_1
 from tokokita_assets.ledger.names import content_with_no_rows
 from tokokita_assets.ledger.recording import save_together, table_id
@@ -64,6 +64,7 @@ class _File(BaseModel):
 
 class _Catalog(Stored):
     deliveries: dict[str, _File]
+    unread: dict[str, Unread] = Field(default_factory=dict)
 
 
 def upgrade(home: Home, settings: Settings, ledger: Ledger) -> Ledger:
@@ -75,6 +76,7 @@ def upgrade(home: Home, settings: Settings, ledger: Ledger) -> Ledger:
             "damaged", "it is missing, but intake/ has rows of an earlier release", fix, str(home.index_file)
         )
     replace_file(home.format_1 / home.index_file.name, home.index_file.read_bytes())
+    ledger.unread = catalog.unread  # Their alerts stay open until they are tried again.
     folder = home.incoming / uuid.uuid4().hex
     make_folder(folder)
     try:

@@ -1,0 +1,68 @@
+"""Note, on each incoming table, which other tables hold the same orders.
+
+`sales` has a row for each version with an id. `origin` is its place among the incoming tables, or -1 if it
+is stored; `table` is its table's id; and within a `scope`, equal numbers in `order` are one order.
+"""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from tokokita_assets.days import spans_without
+from tokokita_assets.ledger.entries import Agreement, Table
+
+# So many equal orders in two folders are no coincidence, whatever else the folders hold.
+_CERTAIN_ORDERS, _CERTAIN_SHARE = 5, 0.8
+
+
+def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
+    """A shop's own ids mean one order in two folders only if the folders agree on them."""
+    own = sales[~sales["is_global"] & ~sales["is_refund"]]
+    own = own[own.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
+    others = own.drop_duplicates(["day", "order", "scope", "time", "lines"])
+    pairs = own[own["origin"] >= 0].merge(others, on=["day", "order", "layout"], suffixes=("", "_other"))
+    pairs = pairs[(pairs["scope"] != pairs["scope_other"]) & (pairs["origin_other"] < pairs["origin"])]
+    pairs["agrees"] = (pairs["time"] == pairs["time_other"]) & (pairs["lines"] == pairs["lines_other"])
+    orders = pairs.sort_values("agrees").drop_duplicates(
+        ["origin", "scope_other", "day", "order"], keep="last"
+    )
+    totals = orders.groupby(["origin", "scope_other"], as_index=False).agg(
+        other=("table_other", "last"), shared=("agrees", "size"), agreeing=("agrees", "sum")
+    )
+    for origin, _, other, shared, agreeing in totals.itertuples(index=False):
+        if agreeing >= max(_CERTAIN_ORDERS, _CERTAIN_SHARE * shared):
+            _join(incoming[origin], other)
+        else:
+            incoming[origin].agreements.append(Agreement(other, int(shared), int(agreeing)))
+
+
+def link_within_scopes(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
+    """A marketplace's id is proof of one order. Any other must come with the same time and lines."""
+    sales = sales.assign(
+        **{name: sales[name].where(~sales["is_global"], sales[name].max()) for name in ("time", "lines")}
+    )
+    first = sales.groupby(["day", "scope", "order", "time", "lines"], sort=False, dropna=False)[
+        "table"
+    ].transform("first")
+    repeats = sales.assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
+    for origin, other in repeats[["origin", "other"]].drop_duplicates().itertuples(index=False):
+        _join(incoming[origin], other)
+
+
+def disown_partial_days(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
+    """A few corrected orders are no export of their day, and must not make it whole."""
+    sizes = sales.groupby(["day", "table"], observed=True).size().to_dict()
+    first = sales.groupby(["day", "scope", "order"], sort=False)["table"].transform("first")
+    repeats = sales.assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
+    counts: Any = repeats.groupby(["day", "origin", "other"], observed=True).size()
+    for (day, origin, other), count in counts.items():
+        table = incoming[origin]
+        if not table.is_named_for_period and count == sizes[day, table.id] < sizes[day, other] / 2:
+            table.spans = spans_without(table.spans, [date.fromordinal(day)])
+
+
+def _join(table: Table, other: str) -> None:
+    if other not in table.same_source_as:
+        table.same_source_as.append(other)
