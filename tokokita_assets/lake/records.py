@@ -37,6 +37,8 @@ class Facts(BaseModel):
     returned_amount: Decimal = Decimal(0)
     rejected_amount: Decimal = Decimal(0)
     """What rejected rows leave out of the revenue, as far as it can be read."""
+    deductions: dict[str, dict[str, Decimal]] = Field(default_factory=dict)
+    """Those four by source, less any that is zero, so that `explain` need read no rows."""
     unknown_statuses: list[str] = Field(default_factory=list)
     """Safe to show: a status that could be a buyer's detail is given as its place, in parentheses."""
 

@@ -108,7 +108,7 @@ def by_sku(lines: pd.DataFrame) -> pd.DataFrame:
 DEDUCTIONS = ("cancelled", "unpaid", "returned", "rejected")
 
 
-def bridge(rows: pd.DataFrame, by: str = "sumber") -> pd.DataFrame:
+def bridge(rows: pd.DataFrame, by: str | list[str] = "sumber") -> pd.DataFrame:
     """From `all_orders`, less each of `DEDUCTIONS`, down to `omzet`, with that `at_list_price`.
 
     `rows` are clean rows of every class. Superseded rows and duplicates are no orders of their own.
@@ -121,7 +121,9 @@ def bridge(rows: pd.DataFrame, by: str = "sumber") -> pd.DataFrame:
         "returned": left_out.where((is_cancelled & (progress == "returned")) | (rows["kelas"] == "valid"), 0),
         "rejected": left_out.where(rows["kelas"] == "rejected", 0),
     }
-    amounts = rows[[by]].assign(all_orders=sum(deductions.values(), revenue), **deductions, omzet=revenue)
+    amounts = rows[[by] if isinstance(by, str) else by].assign(
+        all_orders=sum(deductions.values(), revenue), **deductions, omzet=revenue
+    )
     if "harga_daftar" in rows:
         amounts["at_list_price"] = rows["harga_daftar"].fillna(revenue).astype("int64")
     return amounts.groupby(by, as_index=False).sum()

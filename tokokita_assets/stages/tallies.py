@@ -29,6 +29,9 @@ def facts_of_days(rejected: pd.DataFrame, totals: pd.DataFrame, day_count: int) 
         days[amounts["hari"]].revenue = to_decimal(amounts["omzet"])
         for name in DEDUCTIONS:
             setattr(days[amounts["hari"]], f"{name}_amount", to_decimal(amounts[name]))
+    for amounts in bridge(totals, by=["hari", "sumber"]).to_dict("records"):
+        if deductions := {name: to_decimal(amounts[name]) for name in DEDUCTIONS if amounts[name]}:
+            days[amounts["hari"]].deductions[amounts["sumber"]] = deductions
     for day, statuses in unknown_statuses(rejected).items():
         days[day].unknown_statuses = statuses
     return days
