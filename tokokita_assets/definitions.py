@@ -5,6 +5,7 @@ import dagster as dg
 from tokokita_assets.defs.assets import daily_assets
 from tokokita_assets.defs.catch_up import catch_up_sensor
 from tokokita_assets.defs.checks import daily_checks
+from tokokita_assets.defs.database import database_definitions
 from tokokita_assets.defs.jobs import build_days_job, nightly_schedule, read_inbox_job
 from tokokita_assets.defs.pipeline import PIPELINE, PipelineResource, Workplace
 from tokokita_assets.defs.sensors import alert_sensors, report_sensor
@@ -22,7 +23,7 @@ def build_definitions(
     settings = settings or home.load_settings()
     build_days, read_inbox = build_days_job(home), read_inbox_job(home, settings)
     watch = InboxWatch(home)
-    return dg.Definitions(
+    pipeline = dg.Definitions(
         assets=daily_assets(settings),
         asset_checks=daily_checks(home),
         jobs=[build_days, read_inbox],
@@ -36,6 +37,7 @@ def build_definitions(
         # The work is in a killable worker already; a process for each step would only add seconds.
         executor=dg.in_process_executor,
     )
+    return dg.Definitions.merge(pipeline, database_definitions(home, settings))
 
 
 @dg.definitions

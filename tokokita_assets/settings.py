@@ -1,6 +1,7 @@
 """The typed `tokokita.toml`."""
 
 import os
+import re
 import tomllib
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -126,6 +127,13 @@ class Cluster(Table):
 
 class Database(Table):
     url: SecretStr
+
+    @field_validator("url")
+    @classmethod
+    def _is_supported(cls, url: SecretStr) -> SecretStr:
+        if not re.match(r"sqlite(\+\w+)?:///(?!:memory:).|postgres(ql)?(\+\w+)?://", url.get_secret_value()):
+            raise ValueError("should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+        return url
 
 
 class Digest(Table):

@@ -216,15 +216,6 @@ def test_a_terminal_gets_a_progress_bar(shop):
     assert b"100%" in shown
 
 
-def test_the_demo_is_a_seeded_month_with_the_reference_day(shop, tmp_path):
-    assert shop.cli("demo").stdout.count("success") == 30
-    reference = f"summary_harian_{DAY}.csv"
-    assert shop.gold_files()[reference] == (CASES / "reference-day/expected" / reference).read_bytes()
-    assert "skipped: 30 days" in shop.cli("demo").stdout, "the files that it would write are the same again"
-    shop.drop("real.csv", [line()])
-    assert "needs an empty home" in shop.cli("demo", status=2).stderr
-
-
 def test_help_imports_neither_dagster_nor_pandas():
     command = [sys.executable, "-X", "importtime", "-m", "tokokita_assets", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

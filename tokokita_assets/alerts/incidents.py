@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
 
+from tokokita_assets.alerts.digest import post_digest
 from tokokita_assets.alerts.lateness import late_sources
 from tokokita_assets.alerts.notices import post_news
 from tokokita_assets.alerts.outbox import Incident, Message, Outbox, editing_outbox
 from tokokita_assets.alerts.targets import targets_of
 from tokokita_assets.alerts.wording import (
+    DATABASE,
     DEADLINE,
     FILE_PREFIX,
     LATE,
@@ -23,6 +25,7 @@ from tokokita_assets.alerts.wording import (
     Wording,
     days_among,
 )
+from tokokita_assets.database.record import DATABASE_ASSET, load_failure
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import fingerprint
 from tokokita_assets.lake.home import Home
@@ -63,6 +66,7 @@ def review(
         if watch_deadline:
             _watch_the_clock(outbox, wording, states, has_unread_news)
         done_with = post_news(outbox, wording, states, held)
+        post_digest(outbox, states, held, has_unread_news)
     for path in done_with:
         path.unlink(missing_ok=True)
     return states
@@ -84,6 +88,8 @@ def _problems(states: DayStates, held: Collection[date]) -> Iterator[Problem]:
     for day in filter(states.snapshot.settings.includes, states.failures.keys() - held):
         if (failure := states[day].failure) and failure.kind == "failed" and failure.final:
             yield Problem(str(day), failure.stage, failure.fault, failure.attempts, failure.run_id)
+    if failed := load_failure(states.snapshot):
+        yield Problem(DATABASE, DATABASE_ASSET, failed.fault, failed.attempts, failed.run_id)
     # A folder that cannot be listed is told of through the days that fail for it, if any do.
     blamed = {failure.fault.file for failure in states.failures.values()}
     for name, unread in states.snapshot.unread_without_day().items():
@@ -174,6 +180,8 @@ def _persists(states: DayStates, incident: Incident, subject: str, held: Collect
     snapshot = states.snapshot
     if subject == SETTINGS:
         return False
+    if subject == DATABASE:
+        return bool(load_failure(snapshot))
     if subject.startswith(FILE_PREFIX):
         return subject.removeprefix(FILE_PREFIX) in snapshot.ledger.unread
     if subject.startswith(SOURCE_PREFIX):

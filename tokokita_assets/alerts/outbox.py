@@ -58,6 +58,12 @@ class Incident(BaseModel):
     unresolved: list[str]
 
 
+class SentDigest(BaseModel):
+    day: date
+    at: float
+    provisional: list[date] = Field(default_factory=list)
+
+
 class Outbox(Stored):
     incidents: list[Incident] = Field(default_factory=list)
     messages: list[Message] = Field(default_factory=list)
@@ -65,6 +71,7 @@ class Outbox(Stored):
     receipts: list[Receipt] = Field(default_factory=list)
     late_since: float | None = None
     heartbeat_day: date | None = None
+    digest: SentDigest | None = None
 
     @classmethod
     def load(cls, home: Home) -> Self:

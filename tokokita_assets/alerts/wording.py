@@ -17,7 +17,7 @@ from tokokita_assets.phrases import counted, day_list, one_line, some_of, table_
 from tokokita_assets.settings import Settings
 
 FILE_PREFIX = "file:"
-SOURCE_PREFIX, SETTINGS = "source:", "settings"
+SOURCE_PREFIX, SETTINGS, DATABASE = "source:", "settings", "database"
 DEADLINE, LATE = "deadline", "late"
 _NAMED_FILES = 5
 _LONGEST_LINE = 900
@@ -54,6 +54,8 @@ class Wording:
         what = _subjects(subjects)
         if first.fault.code == DEADLINE:
             title = f"no gold for {what} by {self.settings.deadline:%H:%M}"
+        elif first.subject == DATABASE:
+            title = "the database could not be loaded"
         else:
             title = f"{first.stage} failed for {what}" if days_among(subjects) else f"cannot read {what}"
         key = fingerprint(str(self.home.root), first.stage, first.fault.code, subjects, episode)
@@ -159,7 +161,9 @@ def days_among(subjects: Iterable[str]) -> list[date]:
 
 def _subjects(subjects: Sequence[str]) -> str:
     named = [
-        it.removeprefix(SOURCE_PREFIX) for it in subjects if it.startswith(SOURCE_PREFIX) or it == SETTINGS
+        it.removeprefix(SOURCE_PREFIX)
+        for it in subjects
+        if it.startswith(SOURCE_PREFIX) or it in (SETTINGS, DATABASE)
     ]
     days, files = days_among(subjects), [it for it in subjects if it.startswith(FILE_PREFIX)]
     if len(days) + len(files) == 1:

@@ -121,11 +121,36 @@ def report(
     home: HomeOption = None,
 ) -> None:
     """Write a report as one HTML file. With no days, it shows the last 30."""
-    from tokokita_assets.cli.arguments import open_home, requested_days
-    from tokokita_assets.report.page import write_report
+    from tokokita_assets.cli.questions import report_days
 
-    folder, settings = open_home(home)
-    print(write_report(folder, requested_days(settings, day, last_day, must_have_ended=False), out))
+    report_days(home, day, last_day, out)
+
+
+@app.command()
+def explain(
+    subject: Annotated[
+        str, typer.Argument(metavar="DAY|ORDER_ID", help="A day, a month, yesterday, or an order's id.")
+    ],
+    last_day: LastDay = None,
+    home: HomeOption = None,
+) -> None:
+    """Show how a day's figure came about and why it changed, or what became of an order."""
+    from tokokita_assets.cli.explain import explain
+
+    explain(home, subject, last_day)
+
+
+@app.command()
+def export(
+    out: Annotated[Path, typer.Option(dir_okay=False, help="A name that ends in .xlsx, .csv or .parquet.")],
+    day: FirstDay = None,
+    last_day: LastDay = None,
+    home: HomeOption = None,
+) -> None:
+    """Write a period's workbook, or its valid lines. With no days, it covers all of them."""
+    from tokokita_assets.cli.questions import export_days
+
+    export_days(home, day, last_day, out)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from pathlib import Path
 from tokokita_assets.days import days_between
 from tokokita_assets.errors import usage_error
 from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.states import DayStates
 from tokokita_assets.phrases import quoted
 from tokokita_assets.settings import Settings
 
@@ -32,7 +33,8 @@ def open_home(
 
 
 def looks_like_days(text: str) -> bool:
-    return text.lower() == "yesterday" or bool(_DAY.fullmatch(text) or _MONTH.fullmatch(text))
+    """Anything else may be an order's id, as 1042-17 is."""
+    return bool(re.fullmatch(r"yesterday|20\d\d-(0[1-9]|1[0-2]|\d\d-\d\d)", text.lower()))
 
 
 def requested_days(
@@ -41,15 +43,13 @@ def requested_days(
     last: str | None,
     *,
     must_have_ended: bool = True,
-    first_delivered: date | None = None,
 ) -> list[date] | None:
-    """A month is cut to the days that the shop can have: from its first day, up to yesterday."""
+    """A month is cut to the days that the shop can have: from `start_date`, up to yesterday."""
     if first is None:
         return None
     start, end = _ends(settings, first)[0], _ends(settings, last or first)[1]
-    first_day = settings.start_date or first_delivered
-    if _MONTH.fullmatch(first) and first_day and start < first_day <= end:
-        start = first_day
+    if is_month(first) and settings.start_date and start < settings.start_date <= end:
+        start = settings.start_date
     if end < start:
         raise usage_error(f"the last day, {end}, is before the first, {start}", "give the earlier day first")
     if must_have_ended and settings.start_date and start < settings.start_date:
@@ -60,6 +60,16 @@ def requested_days(
     if start.year < 2000 or (end - start).days > _LONGEST_RANGE:
         raise usage_error(f"{start} to {end} is not a range of shop days", "check the years")
     return days_between(start, end)
+
+
+def is_month(text: str | None) -> bool:
+    return bool(_MONTH.fullmatch(text or ""))
+
+
+def from_first_day(days: list[date], states: DayStates) -> list[date]:
+    """A month in which the shop began starts on that day. One that lies wholly before it stays."""
+    first = states.snapshot.settings.start_date or min(states.known_days, default=date.min)
+    return [day for day in days if day >= first] or days
 
 
 def _ends(settings: Settings, text: str) -> tuple[date, date]:

@@ -6,6 +6,7 @@ import tempfile
 from datetime import date
 from pathlib import Path
 
+from tokokita_assets.cli.arguments import from_first_day
 from tokokita_assets.cli.lines import printable, say
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.snapshot import Snapshot
@@ -18,9 +19,10 @@ from tokokita_assets.timeouts import WorkerPair
 
 
 def show_dry_run(
-    home: Home, settings: Settings, days: list[date] | None, *, force: bool, as_json: bool
+    home: Home, settings: Settings, days: list[date] | None, *, force: bool, as_json: bool, by_month: bool
 ) -> int:
     states = DayStates(Snapshot(home, settings, _catalog_after_reading(home, settings)), read_files=True)
+    days = from_first_day(days, states) if days and by_month else days
     for day in days or states.days_to_run():
         state, blocker = states[day], states.snapshot.blocker(day)
         if states.snapshot.is_withdrawn(day, state.record):

@@ -90,7 +90,7 @@ class Launcher:
         days = run.work.days
         execute_in_location(
             self.instance,
-            self._definitions.resolve_job_def(BUILD_DAYS if days else READ_INBOX),
+            self._definitions.resolve_job_def(run.work.job or (BUILD_DAYS if days else READ_INBOX)),
             run_id=run.id,
             config=_NO_CONSOLE_LOG | force_config(run.work.force),
             tags={COMMAND_TAG: run.command, **(range_tags(days) if days else {})},

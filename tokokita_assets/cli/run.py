@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokokita_assets.cli.alerting import send_pending, store_alerts
-from tokokita_assets.cli.arguments import open_home, requested_days
+from tokokita_assets.cli.arguments import from_first_day, is_month, open_home, requested_days
+from tokokita_assets.cli.database import load_database
 from tokokita_assets.cli.dry_run import show_dry_run
 from tokokita_assets.cli.lines import DayPrinter, say
 from tokokita_assets.cli.notes import notes_after_run
@@ -39,9 +40,11 @@ def run_days(
     home, settings = open_home(folder)
     days = requested_days(settings, first, last)
     if dry_run:
-        return show_dry_run(home, settings, days, force=force, as_json=as_json)
+        return show_dry_run(home, settings, days, force=force, as_json=as_json, by_month=is_month(first))
     with WorkerPair() as worker:
-        return Command(home, settings, worker, force=force, as_json=as_json).run(days)
+        return Command(home, settings, worker, force=force, as_json=as_json).run(
+            days, by_month=is_month(first)
+        )
 
 
 class Command:
@@ -64,9 +67,9 @@ class Command:
 
         return Launcher(self.home, self.settings, self.worker)
 
-    def run(self, requested: list[date] | None) -> int:
+    def run(self, requested: list[date] | None, *, by_month: bool = False) -> int:
         try:
-            return self._run(requested)
+            return self._run(requested, by_month)
         except KeyboardInterrupt:
             self.worker.abandon()
             say("cancelled: finished days are kept, and `tokokita run` builds the rest")
@@ -75,12 +78,14 @@ class Command:
             if "launcher" in self.__dict__:
                 self.launcher.instance.dispose()
 
-    def _run(self, requested: list[date] | None) -> int:
+    def _run(self, requested: list[date] | None, by_month: bool) -> int:
         if not all(found.alive for found in claims(self.home)):
             self.launcher.supervise()
             store_alerts(self.home)
         every_day = requested is None
         states = self._read_inbox(oldest_first=every_day)
+        if requested and by_month:  # Only now is the shop's first day known.
+            requested = from_first_day(requested, states)
         built = recorded_days(self.home) if requested is None else requested
         printer = DayPrinter(states, built, as_json=self.as_json, named=not every_day)
         if states.snapshot.ledger.postponed_from:
@@ -111,7 +116,8 @@ class Command:
         )
         if self.home.report_file.exists() and is_report_stale(self.home):
             self.worker.call(WRITE_REPORT, self.home, timeout_s=_REPORT_LIMIT_S)
-        return int(printer.failed or bool(unread))
+        is_loaded = not self.settings.database or load_database(self, shown if self.force else [])
+        return int(printer.failed or bool(unread) or not is_loaded)
 
     def _build(
         self, runs: list[NextRun], states: DayStates, shown: list[date], printer: DayPrinter

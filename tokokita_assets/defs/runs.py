@@ -5,6 +5,7 @@ from datetime import date
 
 import dagster as dg
 
+from tokokita_assets.database.record import LOAD_DATABASE
 from tokokita_assets.days import days_between
 from tokokita_assets.defs.internals.runs import unfinished_backfills
 from tokokita_assets.lake import schedule
@@ -61,8 +62,12 @@ def range_tags(days: Sequence[date]) -> dict[str, str]:
 
 def days_of(run: dg.DagsterRun) -> list[date]:
     """The days of our assets that the run covers."""
-    if run.asset_selection and not run.asset_selection & OUR_ASSETS:
+    if run.job_name == LOAD_DATABASE or (run.asset_selection and not run.asset_selection & OUR_ASSETS):
         return []
+    return run_days(run)
+
+
+def run_days(run: dg.DagsterRun) -> list[date]:
     days = _days(run.tags.get(tag) or run.tags.get(_ONE_DAY, "") for tag in (_FIRST, _LAST))
     only = [day for text in run.tags.get(_ONLY_DAYS, "").split(", ") for day in _days(text.split(" to "))]
     # The launchpad can copy the tag to a run of another range.

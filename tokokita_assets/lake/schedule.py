@@ -27,6 +27,8 @@ class NextRun:
     force: bool = False
     may_wait: bool = False
     """It may spend minutes in backoff, so no other day is put in it."""
+    job: str | None = None
+    """Set for a run that builds nothing, such as a load of the database."""
 
 
 READ_THE_INBOX = NextRun([], may_wait=True)

@@ -1,70 +1,90 @@
-"""Charts as inline SVG, which needs no script and so shows in any phone's preview and in print."""
+"""Where a bar chart's parts go, in percent of its plot, so that its text keeps its size at any width."""
 
-import io
-import re
 from collections.abc import Sequence
-from datetime import date
+from dataclasses import dataclass
 from decimal import Decimal
+from math import ceil, floor
+from typing import NamedTuple
 
-import matplotlib
-import numpy as np
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from tokokita_assets.days import ONE_DAY
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.questions.period import Comparison, Measure, Period
+from tokokita_assets.questions.remarks import was_restated
+from tokokita_assets.words import Words
 
-from tokokita_assets.days import stretches
-
-_INK, _MUTED, _GRID = "#0f766e", "#64748b", "#e2e8f0"
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "tokokita", "font.size": 10, "hatch.linewidth": 0.6}
-# Not "M", which in Indonesia means a billion.
-_UNITS = ((10**12, "tn"), (10**9, "bn"), (10**6, "mn"), (10**3, "k"))
-_MOST_BARS = 62
+_MOST_GRID_STEPS, _MOST_LABELS = 5, 5
 
 
-def short_number(value: float) -> str:
-    size, unit = next(((size, unit) for size, unit in _UNITS if value >= size), (1, ""))
-    return f"{value / size:.3g}{unit}"
+class Bar(NamedTuple):
+    label: str
+    value: Decimal | None
+    look: str
+    """A class in report.css: built, context, partial or unknown."""
+    earlier: Decimal | None = None
+    restated: bool = False
 
 
-def daily_chart(days: Sequence[date], now: Sequence[Decimal | None], before: Sequence[Decimal | None]) -> str:
-    """No user's text goes into a chart, so its markup can be trusted."""
-    values, earlier = (
-        np.array([np.nan if value is None else float(value) for value in row]) for row in (now, before)
-    )
-    positions = np.arange(len(days))
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(4.8, 2.6))
-        axes = figure.add_axes((0.13, 0.12, 0.835, 0.85))
-        if len(days) <= _MOST_BARS:
-            axes.bar(positions, np.nan_to_num(values), 0.74, color=_INK)
-        else:
-            edges = np.arange(len(days) + 1) - 0.5
-            axes.fill_between(
-                edges, np.nan_to_num(np.append(values, 0)), step="post", color=_INK, linewidth=0
-            )
-        axes.plot(positions, earlier, color="#f59e0b", linewidth=1.4 if len(days) <= _MOST_BARS else 0.7)
-        for unknown in stretches(day for day, value in zip(days, now, strict=True) if value is None):
-            start = (unknown[0] - days[0]).days - 0.5
-            axes.axvspan(
-                start,
-                start + len(unknown),
-                facecolor="#f8fafc",
-                edgecolor="#94a3b8",
-                hatch="/////",
-                linewidth=0,
-            )
+@dataclass
+class Chart:
+    bars: Sequence[Bar]
 
-        ticks = positions[:: -(-len(days) // 5)]
-        axes.set_xticks(ticks, [f"{days[at].day} {days[at]:%b}" for at in ticks])
-        axes.set_xlim(-0.6, len(days) - 0.4)
-        axes.set_ylim(0, max(np.nan_to_num([values, earlier]).max(), 1) * 1.08)
-        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.yaxis.set_major_formatter(lambda value, _: short_number(value))
-        axes.tick_params(length=0, colors=_MUTED, pad=5)
-        axes.grid(axis="y", color=_GRID)
-        axes.set_axisbelow(True)
-        axes.spines[:].set_visible(False)
-        text = io.StringIO()
-        FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))  # type: ignore[no-untyped-call]
-    svg = text.getvalue()
-    return re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.S)
+    def __post_init__(self) -> None:
+        values = [value for bar in self.bars for value in (bar.value, bar.earlier) if value is not None]
+        low, high = min([*values, Decimal(0)]), max([*values, Decimal(1)])
+        rough = max((high - low) / _MOST_GRID_STEPS, Decimal(1))
+        power = Decimal(10) ** rough.adjusted()
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        self.grid = [step * number for number in range(floor(low / step), ceil(high / step) + 1)]
+        self.label_every = ceil(len(self.bars) / _MOST_LABELS)
+
+    def x(self, position: float) -> str:
+        return f"{100 * position / len(self.bars):.2f}%"
+
+    def y(self, value: Decimal) -> str:
+        return self.height(self.grid[-1] - value)
+
+    def height(self, value: Decimal) -> str:
+        return f"{100 * abs(value) / (self.grid[-1] - self.grid[0]):.2f}%"
+
+    def has(self, look: str) -> bool:
+        return any(bar.look == look for bar in self.bars)
+
+
+def _value(period: Period, measure: Measure) -> Decimal | None:
+    value = getattr(period, measure)
+    return None if value is None else Decimal(value)
+
+
+def daily_chart(
+    words: Words,
+    states: DayStates,
+    drawn: Period,
+    period: Period,
+    comparison: Comparison | None,
+    measure: Measure,
+) -> Chart:
+    """`drawn` may start before `period`, to give a single day some company."""
+    bars = []
+    for state in drawn.states:
+        value = _value(Period([state]), measure)
+        look = "unknown" if value is None else "built" if state.day >= period.first else "context"
+        if state.state == "provisional" and measure == "revenue":
+            value, look = state.revenue_so_far, "partial"
+        compared = comparison and state.day >= period.first
+        earlier = Period([states[state.day - comparison.shift]]) if comparison and compared else Period([])
+        label = words.day(state.day, "d MMM")
+        bars.append(Bar(label, value, look, _value(earlier, measure), was_restated(state)))
+    return Chart(bars)
+
+
+def monthly_chart(words: Words, period: Period, measure: Measure) -> Chart:
+    def bar(month: Period) -> Bar:
+        is_full = (
+            len(month.counted) == len(month.states)
+            and month.first.day == 1
+            and (month.last + ONE_DAY).day == 1
+        )
+        look = "built" if is_full else "partial" if month.counted else "unknown"
+        return Bar(words.day(month.first, "MMM \u2019yy"), _value(month, measure), look)
+
+    return Chart([bar(month) for month in period.months()])

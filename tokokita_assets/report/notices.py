@@ -1,0 +1,41 @@
+"""What the reader must know before trusting the figures."""
+
+from collections.abc import Iterator
+
+from tokokita_assets.intake.listing import list_folder
+from tokokita_assets.lake.snapshot import Snapshot
+from tokokita_assets.lake.states import DayStates
+from tokokita_assets.ledger.inbox import Inbox, Listing
+from tokokita_assets.questions.period import Period, is_counted
+from tokokita_assets.timeouts import WorkerPair
+from tokokita_assets.words import Words
+
+_OLD_AFTER_DAYS = 7
+
+
+def _new_files(snapshot: Snapshot) -> list[str]:
+    """The local files that have not been read as they now are. A report must not wait for a remote folder."""
+    listing = Listing({entry.name: entry for entry in list_folder(snapshot.home.inbox)})
+    inbox = Inbox(snapshot.home, snapshot.settings, WorkerPair())
+    return [entry.name for entry in inbox.changed(listing, snapshot.ledger)]
+
+
+def notices(words: Words, states: DayStates, period: Period) -> Iterator[str]:
+    snapshot, sources = states.snapshot, states.snapshot.sources()
+    newest = max((source.reaches for source in sources if source.reaches), default=None)
+    if not sources:
+        yield words("notice.no_exports")
+    elif newest and (age := (snapshot.settings.yesterday() - newest).days) > _OLD_AFTER_DAYS:
+        ended = all(source.ended for source in sources)
+        yield words("notice.ended" if ended else "notice.old_exports", count=age, day=words.day(newest))
+    if new := _new_files(snapshot):
+        yield words("notice.new_files", count=len(new), names=words.some(sorted(new)))
+    if refused := sorted(snapshot.ledger.unread.keys() - set(new)):
+        yield words("notice.refused_files", count=len(refused), names=words.some(refused))
+    for source in (source for source in sources if source.is_late):
+        if source.reaches:
+            yield words("notice.late", source=source.label, day=words.day(source.reaches))
+        else:
+            yield words("notice.late_from_start", source=source.label)
+    if unknown := [state.day for state in period.states if not is_counted(state)]:
+        yield words("notice.not_counted", count=len(unknown), days=words.days(unknown))
