@@ -20,13 +20,6 @@ def in_parallel(
         return list(pool.map(function, items))
 
 
-def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
-    with ThreadPoolExecutor(1) as pool:
-        pending = pool.submit(first)
-        result = second()
-        return pending.result(), result
-
-
 def in_background(function: Callable[[], Result]) -> Future[Result]:
     """Unlike an executor's thread, this one does not keep the process alive if its work never ends."""
     future: Future[Result] = Future()

@@ -13,6 +13,7 @@ from tokokita_assets.orders.tables import bridge
 SHOPEE = (
     "No. Pesanan,Status Pesanan,Waktu Pesanan Dibuat,Nama Produk,Kota/Kabupaten,Jumlah,Total Harga Produk"
 )
+TIKTOK = "Order ID,Order Status,Product Name,Quantity,Created Time,Regency and City,SKU Subtotal After Discount,SKU Subtotal Before Discount,SKU Seller Discount"
 TILL = """[layouts.till]
 order_id = "Nota"
 time = "Waktu"
@@ -64,7 +65,7 @@ def test_the_bridge_leads_from_all_orders_to_revenue(shop):
     [
         ({}, {}, "Bogor,2,3000", ""),
         ({}, {"status": "retur"}, "Bogor,2,3000", ""),
-        ({}, {"status": "", "price": -1000}, "Bogor,2,3000", ""),
+        ({}, {"status": "", "price": -1000, "product": "KAOS"}, "Bogor,2,3000", ""),
         ({}, {"status": "batal"}, "Bogor,2,4000", "cancelled_status"),
         ({}, {"product": "Topi"}, "Bogor,2,4000", "bad_quantity"),
         ({"status": "retur"}, {"status": "retur"}, "Bogor,1,1000", "bad_quantity"),
@@ -128,15 +129,23 @@ def test_another_currency_is_refused(shop, currency, price, named):
     assert f"amounts in {named}," in shop.build()[DAY].cause
 
 
+def test_a_dollar_shop_has_one_kind_of_dollar(shop):
+    rows = "Nota,Waktu,Barang,Qty,Total,Uang\n" + f"1,{DAY},Kopi,1,$5,USD\n"
+    assert gold_of(shop, rows, f'currency = "$"\n{TILL}currency = "Uang"') == ["Tidak Diketahui,1,5"]
+    shop.drop(f"pesanan_{DAY}.csv", rows + f"2,{DAY},Kopi,1,$5,SGD\n")
+    assert "amounts in SGD" in shop.build()[DAY].cause
+
+
 @pytest.mark.parametrize("currency", ["Rp", "IDR", "rp."])
 @pytest.mark.parametrize(
     "content",
     [
         shopee("Selesai,1,175"),
         shopee("Selesai,1,87.5", "Selesai,1,1.250.000", "Selesai,1,20", "Selesai,1,12.345"),
+        f"{TIKTOK}\n1,Completed,Tas,1,02/11/2026 11:00:00,Depok,1.180.000,1.200.000,20\n",
         f"{HEADER}\n{line('A', price=175)}\n{line('B', price=49.5)}\n",
     ],
-    ids=["one", "mixed", "native"],
+    ids=["one", "mixed", "discount", "native"],
 )
 def test_prices_that_lost_their_thousands_are_refused(shop, currency, content):
     shop.configure(f'currency = "{currency}"')

@@ -37,10 +37,18 @@ def _matching(values: pa.Array | pa.ChunkedArray, pattern: str) -> pa.Array:
     return pc.unique(values.filter(pc.match_substring_regex(values, pattern)))
 
 
+def amount_columns(columns: Columns) -> list[str]:
+    """Those that a line's amount is worked out from."""
+    listed = ["harga_awal", "diskon_penjual"] if {"harga_awal", "diskon_penjual"} <= columns.keys() else []
+    return ["harga", *listed]
+
+
 def refuse_other_currencies(columns: Columns, meaning: Meaning) -> None:
     own = spellings_of(meaning.currency)
     codes = _matching(_values(columns["mata_uang"]), r"^\s*[A-Za-z]{3}\s*$") if "mata_uang" in columns else []
     stated = {code.as_py().strip().casefold() for code in codes}
+    if len(stated & own) > 1:  # A shop whose sign is $ still has only one kind of dollar.
+        own -= stated - {"usd"}
     usual = "RrPpIiDd" if "idr" in own else "$" if "$" in own else ""
     for price in _matching(_values(columns["harga"]), rf"[^\d\s.,(){usual}-]")[:_SAMPLE].to_pylist():
         if (match := _WITH_SIGN.fullmatch(price)) and (match[1] or match[2]).casefold() in KNOWN_SPELLINGS:
@@ -53,11 +61,12 @@ def refuse_other_currencies(columns: Columns, meaning: Meaning) -> None:
         )
 
 
-def refuse_lost_thousands(columns: Columns, meaning: Meaning, header: str) -> None:
+def refuse_lost_thousands(columns: Columns, meaning: Meaning) -> None:
     """An English spreadsheet makes 175 of 175.000 and 12.5 of 12.500, and leaves 1.250.000 as text."""
     if not is_rupiah(meaning.currency) or (meaning.is_own and meaning.decimal == "."):
         return
-    prices = parse_numbers(_sample(columns["harga"]), meaning.decimal).to_numpy(np.int64, na_value=0)
+    texts = pa.concat_arrays([_sample(columns[name]).cast(pa.string()) for name in amount_columns(columns)])
+    prices = np.abs(parse_numbers(texts, meaning.decimal).to_numpy(np.int64, na_value=0))
     prices = np.unique(prices[(prices > 0) & (prices < _MILLION)])
     small, large = prices[prices < _THOUSAND], prices[prices >= _THOUSAND]
     # Only a price like 12.345 comes through unchanged, so one that ends in a zero shows a sound file.
@@ -74,7 +83,7 @@ def refuse_lost_thousands(columns: Columns, meaning: Meaning, header: str) -> No
         )
     raise refusal(
         "lost_thousands",
-        f"its prices in {header} are under 1,000, such as {small.max() / SCALE:g}: a spreadsheet seems "
+        f"it has prices under 1,000, such as {small.max() / SCALE:g}: a spreadsheet seems "
         "to have read the dot in amounts like 175.000 as a decimal point, and lost the thousands",
         fix,
     )

@@ -14,6 +14,7 @@ from tokokita_assets.intake.differences import differences
 from tokokita_assets.intake.header import Header, column_name
 from tokokita_assets.intake.ids import clean_ids
 from tokokita_assets.intake.prices import (
+    amount_columns,
     quantity_mark,
     refund_rows,
     refuse_lost_thousands,
@@ -23,10 +24,9 @@ from tokokita_assets.intake.swapped_dates import refuse_swapped_dates
 from tokokita_assets.intake.table import RaggedRow, TextTable, check_cell_lengths
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.orders.fields import FIELD_OF_KEY
-from tokokita_assets.orders.schema import RAW
 from tokokita_assets.parsing.arrays import Integers, Mask
 from tokokita_assets.parsing.times import Times, parse_times
-from tokokita_assets.phrases import counted, quoted
+from tokokita_assets.phrases import counted
 from tokokita_assets.settings import Settings
 
 
@@ -54,11 +54,6 @@ def _encoded_if_repetitive(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArra
 
 def constant(value: str, length: int) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), pa.array([value]), safe=False)
-
-
-def with_all_columns(table: pa.Table) -> pa.Table:
-    blank, present = constant("", table.num_rows), table.column_names
-    return pa.table({column.name: table[column.name] if column.name in present else blank for column in RAW})
 
 
 def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> Rows:
@@ -154,7 +149,7 @@ def _meaning_of(
         for name, column in zip(table.column_names, table.columns, strict=True)
     }
     if has_unused_values:  # A totals row must not speak for the prices.
-        columns["harga"] = columns["harga"].cast(pa.string())
+        columns |= {name: columns[name].cast(pa.string()) for name in amount_columns(columns)}
     # An optional status column that nobody filled in says no more than one that is absent.
     if "status" in columns and "status" in header.layout.optional and not _has_text(columns["status"]):
         del columns["status"]
@@ -166,7 +161,7 @@ def _meaning_of(
     }
     meaning = meaning.model_copy(update=found)
     refuse_other_currencies(columns, meaning)
-    refuse_lost_thousands(columns, meaning, quoted(price))
+    refuse_lost_thousands(columns, meaning)
     return meaning, refund_rows(columns, meaning)
 
 

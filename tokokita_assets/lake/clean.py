@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokokita_assets.errors import refusal
-from tokokita_assets.lake.frames import MONEY, empty_table
+from tokokita_assets.lake.frames import empty_table
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet
 from tokokita_assets.lake.stage import CLEAN
-from tokokita_assets.parsing.arrays import from_codes, from_distinct
+from tokokita_assets.parsing.arrays import Mask, from_codes, from_distinct
 from tokokita_assets.threads import in_parallel
 
 _NAMES = [column.name for column in CLEAN.columns]
@@ -44,13 +44,12 @@ def read_days(home: Home, days: Sequence[date], columns: Sequence[str], valid_on
     table = pa.concat_tables(tables, promote_options="permissive") if tables else empty_table(CLEAN.columns)
     stored, valid = {name: table[name] for name in names}, None
     if valid_only and table["omzet"].null_count:
-        valid = table["omzet"].is_valid().combine_chunks()
-        day = day[np.asarray(valid)]
+        valid = table["omzet"].is_valid().combine_chunks().to_numpy(zero_copy_only=False)
+        day = day[valid] if len(days) > 1 else day[: np.count_nonzero(valid)]
     del tables, table
 
     def convert(name: str) -> Any:
-        column = stored.pop(name) if valid is None else stored.pop(name).filter(valid)
-        values = _for_pandas(column, is_id=name == "id_pesanan")
+        values = _for_pandas(stored.pop(name), slice(None) if valid is None else valid, name == "id_pesanan")
         return values.to_numpy(np.int64) if valid_only and name == "omzet" else values
 
     converted = in_parallel(convert, names, worth_it=len(day) >= LARGE_DAY_ROWS)
@@ -74,19 +73,24 @@ def _read(path: Path, names: Sequence[str]) -> pa.Table:
     return table
 
 
-def _for_pandas(column: pa.ChunkedArray, is_id: bool) -> Any:
+def _for_pandas(column: pa.ChunkedArray, rows: Mask | slice, is_id: bool) -> Any:
     if is_id:
-        return pd.array(column, dtype="str")
+        return pd.array(column, dtype="str")[rows]
     if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
-        texts = column.dictionary_encode().combine_chunks()
+        texts = _whole(column.dictionary_encode())
         alphabetical = pc.sort_indices(texts.dictionary)
         place = np.argsort(alphabetical).astype(np.min_scalar_type(-len(alphabetical) - 1))
-        return from_distinct(place.take(texts.indices.to_numpy()), texts.dictionary.take(alphabetical))
-    if pa.types.is_decimal(column.type):
-        column = pa.chunked_array([chunk.view(pa.int64()) for chunk in column.cast(MONEY).chunks], pa.int64())
-    if pa.types.is_integer(column.type):
-        missing = column.is_null().to_numpy() if column.null_count else np.zeros(len(column), bool)
-        return pd.arrays.IntegerArray(
-            (column.fill_null(0) if column.null_count else column).to_numpy(), missing
-        )
-    return column.to_numpy()
+        row_codes = place.take(texts.indices.to_numpy(), mode="clip")[rows]
+        return from_distinct(row_codes, texts.dictionary.take(alphabetical))
+    if not (pa.types.is_decimal(column.type) or pa.types.is_integer(column.type)):
+        return column.to_numpy()[rows]
+    values = _whole(column)
+    # A decimal's first eight bytes are its ten-thousandths. Reading them in place is far quicker than a cast.
+    width = values.type.byte_width
+    numbers = np.ndarray(len(values), f"<i{min(width, 8)}", values.buffers()[1] or b"", strides=width)
+    missing = values.is_null().to_numpy(zero_copy_only=False)
+    return pd.arrays.IntegerArray(np.require(numbers[rows], requirements=["C", "W"]), missing[rows])
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -34,6 +34,11 @@ def to_table(frame: pd.DataFrame, columns: Sequence[Column]) -> pa.Table:
     return pa.table({column.name: stored(column) for column in columns})
 
 
+def with_plain_text(table: pa.Table) -> pa.Table:
+    types = (getattr(kind, "value_type", kind) for kind in table.schema.types)
+    return table.cast(pa.schema(zip(table.column_names, types, strict=True)))
+
+
 def for_arrow(column: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pa.DictionaryArray.from_arrays(codes(column).astype(np.int32), distinct(column), safe=False)

@@ -93,6 +93,8 @@ def _gate_fault(rejected: pd.DataFrame, day: Any, settings: Settings, listing: s
 def overflows(rejected: pd.DataFrame, totals: pd.DataFrame) -> dict[int, Fault]:
     """Floats are enough to see a sum near the limit, since int64 has room for nine times more."""
     sizes = totals["omzet"].astype(float).abs() + totals["di_luar_omzet"]
+    if sizes.sum() < LIMIT and not (rejected["amount"].abs() >= LIMIT).any():
+        return {}
     of_days = sizes.groupby(totals["hari"]).sum()
     fix = "correct its largest prices and quantities"
     faults = dict.fromkeys(

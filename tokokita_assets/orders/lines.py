@@ -9,7 +9,7 @@ from tokokita_assets.layouts import Meaning
 from tokokita_assets.layouts.statuses import Progress
 from tokokita_assets.orders.amounts import AMOUNT_CELLS, read_amounts
 from tokokita_assets.orders.fields import TEXT_COLUMNS
-from tokokita_assets.parsing.columns import matches, per_distinct_row, times, trimmed, with_blanks
+from tokokita_assets.parsing.columns import lowercased, matches, per_distinct_row, times, trimmed, with_blanks
 
 Meanings = Mapping[str, Meaning]
 """By the key in each row's `makna`."""
@@ -73,7 +73,7 @@ def describe(rows: pd.DataFrame, meanings: Meanings) -> pd.DataFrame:
     counts = ~is_cancelled & (~status["progress"].isin(NO_SALE) | amounts["is_refund"])
     description = {
         "waktu": by_meaning(rows, meanings, ["waktu_pesanan"], read_time)["time"],
-        "produk": product,
+        "produk": lowercased(product),
         "isi": pd.util.hash_pandas_object(content.fillna({"quantity": 0, "amount": -1}), index=False),
         "omzet": (amounts["amount"] - amounts["returned_amount"]).where(counts).fillna(0).astype("int64"),
         "tahap": rank.mask(is_cancelled | (amounts["returned"] > 0), _RANKS["cancelled"]),

@@ -61,7 +61,8 @@ def has_bad_quantity(lines: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def is_oversized(lines: pd.DataFrame, settings: Settings) -> "pd.Series[bool]":
-    return (lines["amount"].abs() > round(settings.max_line * SCALE)).fillna(False).astype(bool)
+    is_above: pd.Series[bool] = lines["amount"].abs() > round(settings.max_line * SCALE)
+    return is_above.fillna(False).astype(bool)
 
 
 def is_repeated_later(lines: pd.DataFrame) -> "pd.Series[bool]":

@@ -34,6 +34,8 @@ def without_details(lines: pd.DataFrame, text_columns: Sequence[str]) -> pd.Data
 
 def _shifted(rejected: pd.DataFrame) -> "pd.Index[Any]":
     """Those with a name or a contact where a number belongs, or with two cells that make no sense."""
+    if rejected.empty:
+        return rejected.index
     is_unknown = is_in(rejected["progress"], "") & matches(rejected["status"], r"\S")
     senseless, personal = is_unknown.astype(int), is_unknown & matches(rejected["status"], CONTACT)
     for cell, value in _READ_AS.items():

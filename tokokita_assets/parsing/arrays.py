@@ -26,7 +26,7 @@ def distinct(column: "pd.Series[Any]") -> pa.Array:
 def integer_parts(column: "pd.Series[Any]") -> tuple[Integers, Mask]:
     """A column's integers, which say nothing where it is NA, and where that is."""
     if isinstance(column.dtype, np.dtype):
-        return column.to_numpy(), np.broadcast_to(False, len(column))
+        return column.to_numpy(), np.zeros(len(column), bool)
     values = pa.array(column.array)  # Unlike `to_numpy`, this does not copy.
     return np.frombuffer(values.buffers()[1] or b"", column.dtype.type, len(values)), column.isna().to_numpy()
 

@@ -31,8 +31,8 @@ _BLANK = pd.CategoricalDtype(pd.Index([""], dtype="str"))
 
 
 def with_blanks(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """`rows`, with a blank column for each name that it lacks. They take no memory."""
-    blank = pd.Series(from_codes(np.broadcast_to(np.int8(0), len(rows)), _BLANK), rows.index, copy=False)
+    """`rows`, with a blank column for each name that it lacks."""
+    blank = pd.Series(from_codes(np.zeros(len(rows), np.int8), _BLANK), rows.index, copy=False)
     return rows.assign(**{name: blank for name in names if name not in rows})
 
 
@@ -89,6 +89,10 @@ def renamed(column: "pd.Series[Any]", rename: Callable[[str], str]) -> "pd.Serie
 def trimmed(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """With single spaces inside, and none around."""
     return _relabelled(column, single_spaced(distinct(column)))
+
+
+def lowercased(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return _relabelled(column, pc.utf8_lower(distinct(column)))
 
 
 def blanks_as(column: "pd.Series[Any]", name: str) -> "pd.Series[Any]":
@@ -183,12 +187,13 @@ def per_distinct_row(cells: pd.DataFrame, function: Callable[[pd.DataFrame], pd.
 
 
 def _spread(results: pd.DataFrame, positions: Integers, index: "pd.Index[Any]") -> pd.DataFrame:
-    """As `take`. A column with one value throughout takes no time and no memory."""
+    """As `take`. A column with one value throughout takes next to no time or memory."""
 
     def taken(values: Any) -> Any:
         bits = values.view(f"u{values.itemsize}")
         if len(bits) and (bits == bits[0]).all():
-            return np.broadcast_to(values[0], len(positions))
+            same = np.broadcast_to(values[0], len(positions))
+            return same.copy() if values.itemsize == 1 else same  # Masks are far quicker to combine in full.
         return values.take(positions, mode="clip")
 
     def spread(column: "pd.Series[Any]") -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -90,13 +91,15 @@ def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, s
     """
     keys = [rows[name].astype("category") for name in by]
     sizes = [max(len(key.cat.categories), 1) for key in keys]
-    cell = np.zeros(len(rows), np.int64)
+    width = prod(sizes)
+    narrow = np.zeros(len(rows), np.min_scalar_type(-width - 1))
     for key, size in zip(keys, sizes, strict=True):
         if size > 1:
-            cell *= size
-            cell += codes(key)
+            narrow *= size
+            narrow += codes(key)
+    cell = narrow.astype(np.intp)
     cells = np.arange(0)
-    if is_sparse := (width := int(np.prod(sizes))) > max(16 * len(rows), 1 << 16):
+    if is_sparse := width > max(16 * len(rows), 1 << 16):
         cell, cells = pd.factorize(cell, sort=True)
         width = len(cells)
 
@@ -108,8 +111,8 @@ def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, s
         if what[1] != "sum":
             raise ValueError(f"use groupby for {what[1]!r}")
         if rows[what[0]].dtype == float:
-            values = rows[what[0]].to_numpy()
-            return np.bincount(cell, np.where(np.isnan(values), 0, values), width)
+            values = rows[what[0]]
+            return np.bincount(cell, values.fillna(0) if values.hasnans else values, width)
         return _exact_sums(cell, rows[what[0]].to_numpy(np.int64, na_value=0), width)
 
     wanted = list(dict.fromkeys([*measures.values(), (by[0], "size")]))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tokokita_assets.layouts.currencies import is_rupiah, spellings_of
 from tokokita_assets.parsing.arrays import Integers
-from tokokita_assets.parsing.shapes import shapes_of
+from tokokita_assets.parsing.digit_patterns import patterns_of
 
 DECIMALS = 4
 SCALE = 10**DECIMALS
@@ -37,12 +37,12 @@ class _Spelling(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _spelling(shape: str, decimal: str | None) -> _Spelling | None:
-    match = _NUMBER.fullmatch(shape)
+def _spelling(pattern: str, decimal: str | None) -> _Spelling | None:
+    match = _NUMBER.fullmatch(pattern)
     if not match or (match["group"] and match["group"] == match["point"]):
         return None
     whole, fraction = range(*match.span("whole")), range(*match.span("fraction"))
-    digits = [position for position in whole if shape[position] == "9"]
+    digits = [position for position in whole if pattern[position] == "9"]
     negative = bool(match["minus"] or match["late_minus"])
     # 175.000 and 175,000 fit both readings: the layout decides, or else rupiah habits do.
     if not match["group"] and len(fraction) == 3 and len(digits) <= 3 and match["point"] != decimal:
@@ -59,16 +59,16 @@ def parse_numbers(
     if not is_rupiah(currency) and (signs := sorted(spellings_of(currency), key=len, reverse=True)):
         values = pc.replace_substring_regex(values, "(?i)" + "|".join(rf"\Q{sign}\E" for sign in signs), "Rp")
     numbers, unreadable = np.zeros(len(values), np.int64), np.ones(len(values), bool)
-    for shape in shapes_of(values):
-        if spelling := _spelling(shape.text, decimal):
+    for pattern in patterns_of(values):
+        if spelling := _spelling(pattern.text, decimal):
             kept = spelling.fraction[:DECIMALS]
-            number = shape.number(spelling.whole[-_WHOLE_DIGITS:] + kept) * 10 ** (DECIMALS - len(kept))
-            number += shape.number(spelling.fraction[DECIMALS : DECIMALS + 1]) >= 5
+            number = pattern.number(spelling.whole[-_WHOLE_DIGITS:] + kept) * 10 ** (DECIMALS - len(kept))
+            number += pattern.number(spelling.fraction[DECIMALS : DECIMALS + 1]) >= 5
             for position in spelling.whole[:-_WHOLE_DIGITS]:
-                number[shape.number([position]) > 0] = LIMIT
-            numbers[shape.rows] = -number if spelling.negative else number
+                number[pattern.number([position]) > 0] = LIMIT
+            numbers[pattern.rows] = -number if spelling.negative else number
             # Nobody groups 500 as 0.500.
-            unreadable[shape.rows] = spelling.grouped and (shape.number(spelling.whole[:1]) == 0) & (
+            unreadable[pattern.rows] = spelling.grouped and (pattern.number(spelling.whole[:1]) == 0) & (
                 number > 0
             )
     return pd.arrays.IntegerArray(numbers, unreadable)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokokita_assets.parsing.arrays import Integers
-from tokokita_assets.parsing.shapes import Shape, shapes_of
+from tokokita_assets.parsing.digit_patterns import DigitPattern, patterns_of
 
 Times = NDArray[np.datetime64]
 NO_TIME = np.datetime64("NaT", "s")
@@ -67,16 +67,16 @@ def is_month_first(time_format: str | None) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _match(shape: str, time_format: str | None) -> re.Match[str] | None:
+def _match(pattern: str, time_format: str | None) -> re.Match[str] | None:
     """The stated format, or a spelling that a spreadsheet may have made of it with day and month in place."""
     dates = (*_UNAMBIGUOUS, _MONTH_FIRST if is_month_first(time_format) else _DAY_FIRST)
-    patterns = [rf"'?(?:{_WEEKDAY},?\s+)?{spelling}{_CLOCK}" for spelling in dates]
+    spellings = [rf"'?(?:{_WEEKDAY},?\s+)?{spelling}{_CLOCK}" for spelling in dates]
     if time_format:
         # Its date may come with the time of day spelled otherwise, or joined to it from another column.
         date_part = re.sub(r"(?<=%[Yymdb])[ T,]*%[HI](?!.*%[YymdbB]).*", "", time_format)
         stated, stated_date = (re.sub("%(.)|.", _translate, part) for part in (time_format, date_part))
-        patterns[:0] = [stated] if re.search("%[HIMSfpz]", date_part) else [stated, stated_date + _CLOCK]
-    return next(filter(None, (re.fullmatch(rf"\s*{pattern}\s*", shape) for pattern in patterns)), None)
+        spellings[:0] = [stated] if re.search("%[HIMSfpz]", date_part) else [stated, stated_date + _CLOCK]
+    return next(filter(None, (re.fullmatch(rf"\s*{spelling}\s*", pattern) for spelling in spellings)), None)
 
 
 def _translate(token: re.Match[str]) -> str:
@@ -86,26 +86,26 @@ def _translate(token: re.Match[str]) -> str:
 def parse_times(values: pa.Array, time_format: str | None, timezone: str) -> Times:
     """Local times to the second, and NaT for what is not a time."""
     times = np.full(len(values), NO_TIME)
-    for shape in shapes_of(values):
-        if match := _match(shape.text, time_format):
-            times[shape.rows] = _read(shape, match, timezone)
-        elif match := _SERIAL.fullmatch(shape.text):
-            times[shape.rows] = _read_serial(shape, match)
+    for pattern in patterns_of(values):
+        if match := _match(pattern.text, time_format):
+            times[pattern.rows] = _read(pattern, match, timezone)
+        elif match := _SERIAL.fullmatch(pattern.text):
+            times[pattern.rows] = _read_serial(pattern, match)
     return times
 
 
-def _read_serial(shape: Shape, match: re.Match[str]) -> Times:
+def _read_serial(pattern: DigitPattern, match: re.Match[str]) -> Times:
     """A spreadsheet's own count of days, which shows when a cell has lost its date format."""
-    day, fraction = shape.number(range(*match.span(1))) - _SERIAL_OF_1970, range(*match.span(2))
-    seconds = day * 86_400 + np.rint(shape.number(fraction) * 86_400 / 10 ** len(fraction)).astype(np.int64)
+    day, fraction = pattern.number(range(*match.span(1))) - _SERIAL_OF_1970, range(*match.span(2))
+    seconds = day * 86_400 + np.rint(pattern.number(fraction) * 86_400 / 10 ** len(fraction)).astype(np.int64)
     return np.where((day >= _MONTH_STARTS[0]) & (day < _MONTH_STARTS[-1]), seconds.view("M8[s]"), NO_TIME)
 
 
-def _read(shape: Shape, match: re.Match[str], timezone: str) -> Times:
+def _read(pattern: DigitPattern, match: re.Match[str], timezone: str) -> Times:
     found = {name: text for name, text in match.groupdict().items() if text}
 
     def field(name: str) -> Integers:
-        return shape.number(range(*match.span(name)) if name in found else ())
+        return pattern.number(range(*match.span(name)) if name in found else ())
 
     year = field("year") + (2000 if len(found["year"]) == 2 else 0)
     month = field("month") + _MONTHS.get(found.get("name", ""), 0)

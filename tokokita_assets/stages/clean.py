@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.files import replace_file
-from tokokita_assets.lake.frames import day_bounds, empty_table, to_table
+from tokokita_assets.lake.frames import day_bounds, empty_table, to_table, with_plain_text
 from tokokita_assets.lake.parquet import to_parquet
 from tokokita_assets.lake.records import DayRecord, Facts
 from tokokita_assets.lake.snapshot import Snapshot
@@ -50,6 +50,7 @@ def draft_clean(
 ) -> dict[date, Draft | Refused]:
     home, days = snapshot.home, sorted(records)
     rows, meanings = read_standing(snapshot, days)
+    pa.default_memory_pool().release_unused()  # Reading a large day leaves more behind than it returns.
     files, summaries = _clean_files(rows, meanings, snapshot.settings, len(days))
     facts, faults = _judged(snapshot, days, summaries)
 
@@ -62,7 +63,7 @@ def draft_clean(
             home.set_aside(day): set_aside,
             home.refused(day): None,
         }
-        drafts[day] = Refused(faults[at], facts[at]) if at in faults else Draft(outputs, facts[at])
+        drafts[day] = Refused(faults[at], facts[at]) if at in faults else Draft({**outputs}, facts[at])
         if at in faults and faults[at].code == "quality_gate" and set_aside:
             replace_file(home.refused(day), set_aside)
     return drafts
@@ -77,6 +78,7 @@ def _clean_files(
         return [to_parquet(no_rows)] * day_count, []
     if day_count > 1:
         table, summary = _cleaned(rows, slice(None), meanings, settings, day_count)
+        table = with_plain_text(table)  # Once, and not for each day.
         bounds = pairwise(day_bounds(rows["hari"].to_numpy(), day_count).tolist())
         return [to_parquet(table[start:end] if end > start else no_rows) for start, end in bounds], [summary]
 

@@ -1,6 +1,6 @@
-"""Parse text by its shape, in which every digit is a 9.
+"""Parse text by its pattern, in which every digit is a 9.
 
-A column of a million prices or times has only a few shapes. A parser matches each shape once, with
+A column of a million prices or times has only a few patterns. A parser matches each pattern once, with
 a regular expression, and then reads the digits of all its values as arrays. So every spelling is
 as fast as every other.
 """
@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 
 from tokokita_assets.parsing.arrays import Integers
 
-_TO_SHAPE = bytes.maketrans(
+_TO_PATTERN = bytes.maketrans(
     b"012345678ABCDEFGHIJKLMNOPQRSTUVWXYZ\t\r\n", b"999999999abcdefghijklmnopqrstuvwxyz   "
 )
 _LONGEST = 80
 
 
 @dataclass(frozen=True)
-class Shape:
+class DigitPattern:
     text: str
     rows: Integers
     _starts: Integers
@@ -37,7 +37,7 @@ class Shape:
         return total
 
 
-def shapes_of(values: pa.Array) -> Iterator[Shape]:
+def patterns_of(values: pa.Array) -> Iterator[DigitPattern]:
     if not len(values):
         return
     values = values.cast(pa.large_string())
@@ -46,11 +46,11 @@ def shapes_of(values: pa.Array) -> Iterator[Shape]:
     _, offset_buffer, byte_buffer = values.buffers()
     data = byte_buffer.to_pybytes() if byte_buffer else b""
     masked = pa.LargeStringArray.from_buffers(
-        len(values), offset_buffer, pa.py_buffer(data.translate(_TO_SHAPE)), offset=values.offset
+        len(values), offset_buffer, pa.py_buffer(data.translate(_TO_PATTERN)), offset=values.offset
     ).dictionary_encode()
     starts = np.frombuffer(offset_buffer, np.int64)[values.offset :]
     kinds = masked.indices.to_numpy()
     groups = np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1])
     for text, rows in zip(masked.dictionary.to_pylist(), groups, strict=True):
         if text.isascii() and len(text) <= _LONGEST:
-            yield Shape(text, rows, starts[rows], np.frombuffer(data, np.uint8))
+            yield DigitPattern(text, rows, starts[rows], np.frombuffer(data, np.uint8))
