@@ -13,6 +13,7 @@ SHIFTED = [
     (line("X", quantity=75000, price=BUYER), BUYER),
     (line("X", status="+62 812-0000-0002"), "812-0000"),
     (line("X", status=EMAIL), EMAIL),
+    (line("X", status=BUYER), BUYER),
     (line("X", city="Budi", product="Budi", quantity="Budi", price="Kaos"), "Budi"),
     (f"X,{STREET},Bogor,Kaos,1,1000,selesai", STREET),
     (line("X", city=STREET), "Contoh"),
@@ -27,6 +28,13 @@ def test_a_detail_goes_no_further_than_raw(shop, row, detail, good):
     assert detail not in " ".join(map(str, shop.build().values())).replace(",", "")
     outputs = [name for name in shop.files_holding(detail) if name.startswith(("clean", "gold", "set_aside"))]
     assert outputs == []
+
+
+def test_a_status_that_is_plainly_one_is_listed(shop):
+    statuses = ["Menunggu Kurir Datang", "Under Review", "Sudah Diambil", "Sudah Diambil"]
+    shop.drop_day(DAY, [line(number, status=status) for number, status in enumerate(statuses)])
+    shop.build()
+    assert [row.rpartition(",")[2] for row in shop.home.refused(DAY).read_text().splitlines()[1:]] == statuses
 
 
 def test_an_unknown_status_is_named_only_when_orders_share_it(shop):
