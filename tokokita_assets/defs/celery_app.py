@@ -17,5 +17,7 @@ app.conf.update(
     worker_disable_prefetch=True,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    # A run at work needs no Redis.
+    worker_cancel_long_running_tasks_on_connection_loss=False,
 )
 add_run_task(app)

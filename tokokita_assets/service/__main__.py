@@ -28,7 +28,7 @@ class _Brief(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         line = record.getMessage().strip()
         if not record.name.startswith("tokokita"):
-            line = line.partition("\n")[0]
+            line = record.name.rpartition(".")[2] + ": " + line.partition("\n")[0]
         if record.exc_info and record.exc_info[0]:
             line += f" ({record.exc_info[0].__name__})"
         now = time.monotonic()

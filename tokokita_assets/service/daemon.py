@@ -13,7 +13,7 @@ from watchdog.observers import Observer
 from tokokita_assets.defs.instance import open_instance
 from tokokita_assets.defs.internals.code_server import CodeServerClient
 from tokokita_assets.defs.internals.daemon import Daemon, Pace, undo_future_ticks
-from tokokita_assets.defs.internals.launched_runs import requeue_lost_launches
+from tokokita_assets.defs.internals.launched_runs import offer_terminate_while_starting, requeue_lost_launches
 from tokokita_assets.errors import Fault, PipelineError
 from tokokita_assets.lake.files import make_folder, stamp_at
 from tokokita_assets.lake.home import Home
@@ -39,6 +39,7 @@ def work(assignment: Assignment) -> Iterator[Fault | None]:
     instance = open_instance(home, assignment.settings)
     while not client.answers():
         time.sleep(0.1)
+    offer_terminate_while_starting()
     undo_future_ticks(instance)
     pace, has_news = Pace(), Event()
     daemon = Daemon(client.workspace(instance), pace, _Sources(assignment).have_changed)

@@ -11,6 +11,7 @@ import uvicorn
 
 from tokokita_assets.defs.instance import open_instance
 from tokokita_assets.defs.internals.code_server import CodeServerClient
+from tokokita_assets.defs.internals.launched_runs import offer_terminate_while_starting
 from tokokita_assets.defs.internals.webserver import ui_application
 from tokokita_assets.errors import PipelineError, refusal
 from tokokita_assets.lake.files import stamp_at
@@ -23,6 +24,7 @@ def work(assignment: Assignment) -> Iterator[None]:
     instance = open_instance(assignment.home, assignment.settings)
     while not client.answers():
         time.sleep(0.1)
+    offer_terminate_while_starting()
     guarded = Guard(ui_application(client.workspace(instance)), _UiUrl(assignment).current)
     server = _Server(uvicorn.Config(guarded, HOST, assignment.port, log_config=None, access_log=False))
     serving = Thread(target=server.run, daemon=True)

@@ -48,6 +48,7 @@ class _Sensors(SensorDaemon):
     def __init__(self, pace: Pace, needs_reload: Callable[[], bool]) -> None:
         super().__init__({})
         self._pace, self._needs_reload = pace, needs_reload
+        self._threads = InheritContextThreadPoolExecutor(max_workers=_SENSOR_THREADS)
         self._ticks: dict[str, Future[Any]] = {}
         self._due: dict[str, tuple[float, float]] = {}
         """By essential sensor: when it was first and last due, since its last good tick."""
@@ -59,7 +60,6 @@ class _Sensors(SensorDaemon):
 
     def core_loop(self, workspace_process_context: Any, shutdown_event: Event) -> Iterator[Any]:  # type: ignore[override]
         workspace = workspace_process_context
-        threads = InheritContextThreadPoolExecutor(max_workers=_SENSOR_THREADS)
         while True:
             # Between ticks, or a sensor could ask for a day that the daemon's partitions lack.
             if self._needs_reload():
@@ -67,7 +67,7 @@ class _Sensors(SensorDaemon):
                 workspace.reload_code_location(LOCATION)
             self._collect_ticks()
             yield from execute_sensor_iteration(
-                workspace, self._logger, threads, None, self._ticks, instrument_elapsed=self._note_due
+                workspace, self._logger, self._threads, None, self._ticks, instrument_elapsed=self._note_due
             )
             if workspace.has_code_location(LOCATION):
                 self.passed_at = time.monotonic()

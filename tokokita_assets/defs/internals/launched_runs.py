@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from threading import Event, Thread
 
 import dagster as dg
+from dagster._core.storage.dagster_run import CANCELABLE_RUN_STATUSES
 from dagster._utils import send_interrupt
 from dagster._utils.interrupts import capture_interrupts
 
@@ -42,6 +43,9 @@ def execute_launched_run(run_id: str) -> None:
             held.enter_context(claim(home, run_id))
         with _interrupted_on_terminate(instance, run_id):
             _execute_run_command_body(run_id, instance, lambda _: None, set_exit_code_on_failure=False)
+        # Dagster ignores a run that was terminated while its definitions were loading.
+        if (run := instance.get_run_by_id(run_id)) and run.status == Status.CANCELING:
+            instance.report_run_canceled(run)
 
 
 @contextmanager
@@ -63,6 +67,11 @@ def _interrupted_on_terminate(instance: dg.DagsterInstance, run_id: str) -> Iter
     finally:
         ended.set()
         watcher.join()
+
+
+def offer_terminate_while_starting() -> None:
+    """Dagster does not, but on a cluster that is the status of every run that waits for a worker."""
+    CANCELABLE_RUN_STATUSES.append(Status.STARTING)
 
 
 def cancel_if_unclaimed(instance: dg.DagsterInstance, home: Home, run_id: str) -> None:
