@@ -59,7 +59,7 @@ def _restated(wording: Wording, states: DayStates, days: list[date]) -> Iterator
     if changes:
         currency, home = states.snapshot.settings.currency, states.snapshot.home
         lines = [f"Days: {day_list(changes)}"] + [
-            f"{day}: {money(change.before, currency)} -> {money(change.after, currency)}"
+            f"{day}: from {money(change.before, currency)} to {money(change.after, currency)}"
             for day, change in list(changes.items())[:_LISTED]
         ]
         lines.append(

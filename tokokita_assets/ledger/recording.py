@@ -79,7 +79,7 @@ class Recording:
             ledger.unread.pop(name, None)
             ledger.files[name] = Seen(
                 stamp=arrival.entry.stamp,
-                reading=self.reading,
+                reading=known.reading if known and known.content not in ledger.retractions else self.reading,
                 content=arrival.content,
                 delivery=known.id if known else None,
             )
