@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import sys
 from datetime import date, datetime, time
 
@@ -102,6 +103,11 @@ def test_a_status_column_of_errors_is_not_an_empty_one(shop):
     assert shop.gold() is None
 
 
+def test_an_error_in_the_time_of_cancellation_is_refused():
+    content = f"No Nota,Tanggal,Barang,Subtotal,Batal\nN1,{DAY},Kaos,9000,\nN2,{DAY},Kaos,9000,#REF!\n"
+    assert 'row 3 has a formula\'s error under "Batal"' in refused(content, REKAP + 'cancelled_at = "Batal"')
+
+
 TIKTOK = (
     "Order ID,Order Status,Product Name,Quantity,SKU Subtotal After Discount,Created Time,Regency and City"
 )
@@ -129,6 +135,22 @@ def test_dates_that_a_spreadsheet_converted_the_wrong_way_round_are_refused(shop
     (fault,) = shop.build().values()
     assert "swapped the day and the month" in str(fault)
     assert shop.gold_files() == {}
+
+
+def test_date_cells_a_month_apart_are_refused_until_they_are_confirmed(shop):
+    rows = ([f"A{month}", date(2026, month, 11), "Bogor", "Kaos", 1, 1000, "selesai"] for month in (1, 2, 3))
+    shop.drop("x.xlsx", xlsx([HEADER, *rows]))
+    message = str(shop.build()["x.xlsx"])
+    assert "2026-11-01 became 2026-01-11" in message
+    shop.configure("[layouts.native]\n" + re.search('time_format = ".*"', message)[0])
+    assert shop.build() == {}
+    assert shop.gold("2026-02-11") == ["Bogor,1,1000"]
+
+
+def test_a_sheet_that_is_larger_than_it_states_is_refused():
+    forged = bytearray(xlsx([HEADER, line()]))
+    struct.pack_into("<I", forged, forged.rindex(b"xl/worksheets/sheet1.xml") - 22, 100)
+    assert "the workbook is damaged" in refused(bytes(forged))
 
 
 def test_dates_that_a_spreadsheet_converted_rightly_are_read(shop):

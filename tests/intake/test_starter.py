@@ -147,6 +147,19 @@ def test_a_till_that_shares_the_native_names_gets_a_layout_with_its_discount():
     assert 'discount = "diskon"' in block
 
 
+def test_an_unknown_header_is_told_what_no_layout_can_do_without():
+    message = refused("No Nota,Kota,Barang,Qty\nN1,Bogor,Kaos,2\n")
+    assert "seems to lack a column for the order time (time), the price (line_total)" in message
+
+
+def test_an_export_that_was_stripped_of_columns_is_told_their_names():
+    message = refused(
+        "order_id,Status Pesanan,Jumlah,Returned quantity,Kota/Kabupaten\nA,Selesai,1,0,Bogor\n"
+    )
+    assert '"Waktu Pesanan Dibuat" (time)' in message
+    assert '"Total Harga Produk" (line_total)' in message
+
+
 def test_names_in_a_first_row_are_never_quoted():
     message = refused(f"{BUYER},Jalan Mawar,Bogor\nA1,{DAY},1000\n")
     assert BUYER not in message

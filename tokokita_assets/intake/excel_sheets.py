@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from typing import IO
@@ -56,7 +57,7 @@ class ExcelWorkbook:
     def sheets(self) -> Iterator[Sheet]:
         try:
             yield from filter(None, map(self._sheet, self.names))
-        except (CalamineError, KeyError):
+        except (CalamineError, KeyError, zipfile.BadZipFile, zlib.error, EOFError):
             raise unreadable_office_file(_start_of(self._file)) from None
 
     def _sheet(self, name: str) -> Sheet | None:

@@ -65,14 +65,7 @@ def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> R
     table = _fields_of(source)
     time_texts = encoded(table["waktu_pesanan"])
     distinct_times = parse(time_texts.dictionary)
-    refuse_swapped_dates(
-        time_texts.dictionary,
-        distinct_times,
-        layout.time_format,
-        settings.timezone,
-        named_day,
-        header.layout_name,
-    )
+    refuse_swapped_dates(source, time_texts.dictionary, distinct_times, settings.timezone, named_day)
     later_times = [parse(encoded(source.columns[at]).dictionary) for at in header.later_times]
     times = distinct_times[time_texts.indices.to_numpy()]
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from operator import itemgetter
 
 from tokokita_assets.errors import PipelineError, refusal
 from tokokita_assets.intake import limits
@@ -17,6 +18,11 @@ SAMPLE_ROWS = 2000
 _PRICES = ("unit_price", "line_total")
 _LONGEST_STATUS, _MOST_STATUSES = 40, 20
 _FILL_IN = "with a column's name in place of each ?"
+_ESSENTIALS = {
+    "the order id": ["order_id"],
+    "the order time": ["time"],
+    "the price": ["line_total", "unit_price"],
+}
 _WHEN_ABSENT = {
     "city": "if it has the buyer's city",
     "product": "if it names the product",
@@ -35,13 +41,13 @@ def no_layout(
     subject = f"the header of its sheet {quoted(sheet)}" if sheet else "its header"
     keyed = [(sample, [column_key(cell) for cell in sample.header]) for sample in samples]
     misses = [
-        (len(required(layout)) - len(lack), -len(lack), name, sample)
+        (nearness, name, sample)
         for sample, keys in keyed
         for name, layout in layouts.items()
-        if 0 < len(lack := lacking(layout, keys)) <= 2 and len(required(layout)) > 2 * len(lack)
+        if (nearness := _nearness(layout, keys, sample))
     ]
     if misses:
-        *_, name, sample = max(misses, key=lambda miss: miss[:2])
+        _, name, sample = max(misses, key=itemgetter(0))
         if not _needs_own_layout(name, layouts[name], sample):
             return _near_miss(subject, name, layouts[name], sample)
     sample, keys = max(keyed, key=lambda found: (roles_named(found[1]), _looks_like_header(found[0])))
@@ -53,13 +59,33 @@ def no_layout(
             f"it has no table of orders: none of its first {limits.HEADER_SEARCH_ROWS} rows is a header",
             "add a row that names its columns, or remove it from the inbox",
         )
+    absent = _absent_essentials(sample)
     return refusal(
         "no_layout",
-        f"{subject} fits no layout",
+        f"{subject} fits no layout"
+        + (f", and seems to lack a column for {', '.join(absent)}" if absent else ""),
         "if it holds orders, declare its layout in tokokita.toml, starting from\n"
         + "\n".join(_new_layout(sample, layouts))
         + f"\n{_FILL_IN}",
     )
+
+
+def _nearness(layout: Layout, keys: Sequence[str], sample: Sample) -> tuple[int, int] | None:
+    """None unless the header has nearly all the columns that the layout needs, or many that it knows."""
+    absent, known = len(lacking(layout, keys)), len(known_keys(layout).intersection(keys))
+    has_most = absent <= 2 and len(required(layout)) > 2 * absent
+    # With fewer, it is another shop's table, unless no layout of its own could read it either.
+    has_many = known >= 6 or (known >= 4 and _absent_essentials(sample))
+    return (known, -absent) if absent and (has_most or has_many) else None
+
+
+def _absent_essentials(sample: Sample) -> list[str]:
+    quantity = sample.column("quantity")
+    return [
+        f"{words} ({roles[0]})"
+        for words, roles in _ESSENTIALS.items()
+        if not {at for role in roles for at in sample.named(role)} - {quantity}
+    ]
 
 
 def _possible_headers(rows: Sequence[Row]) -> Iterator[Sample]:

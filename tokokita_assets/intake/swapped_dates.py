@@ -8,28 +8,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokokita_assets.errors import refusal
+from tokokita_assets.intake.table import TextTable
 from tokokita_assets.layouts import built_in_tables
 from tokokita_assets.parsing.arrays import Mask
 from tokokita_assets.parsing.times import Times, fixes_day_and_month, is_month_first, parse_times
 from tokokita_assets.phrases import quoted
 
+_IF_RIGHT = '. If the dates are right, set time_format = "%Y-%m-%d" in its layout'
 _FORMATS = {"day": "%d/%m/%Y %H:%M", "month": "%m/%d/%Y %H:%M"}
 _DAY_AND_MONTH_IN_DIGITS = r"^\D*\d\d?[-/. ]\d\d?[-/. ]\d\d"
 
 
 def refuse_swapped_dates(
-    texts: pa.Array, times: Times, time_format: str | None, timezone: str, named_day: date | None, layout: str
+    table: TextTable, texts: pa.Array, times: Times, timezone: str, named_day: date | None
 ) -> None:
-    """Refuse a table whose dates only make sense with day and month the other way round."""
+    """`texts` are the table's distinct order times, and `times` what they were read as."""
+    layout, time_format = table.header.layout_name, table.header.layout.time_format
     unreadable = np.isnat(times)
     if named_day and (times.astype("M8[D]") == np.datetime64(named_day)).any():
         return
     days: list[date] = pc.unique(pa.array(times[~unreadable].astype("M8[D]"))).to_pylist()
-    _refuse_converted(texts.filter(~unreadable), times[~unreadable], days, time_format, named_day)
     # No shop sells only on the 11th of each month. A format that the user has stated settles it.
     is_stated = time_format != built_in_tables().get(layout, {}).get("time_format")
     is_scattered = not is_stated and 4 * _span(map(_swapped, days)) < _span(days)
     is_fixed = fixes_day_and_month(time_format)
+    were_typed = bool(time_format and is_fixed) or (table.has_date_cells and is_scattered and len(days) > 2)
+    _refuse_converted(texts.filter(~unreadable), times[~unreadable], days, were_typed, named_day)
     if is_fixed and not named_day and not unreadable.any() and not is_scattered:
         return
     expected, other = ("month", "day") if is_month_first(time_format) else ("day", "month")
@@ -76,27 +80,26 @@ def _span(days: Iterable[date]) -> int:
 
 
 def _refuse_converted(
-    texts: pa.Array, times: Times, days: list[date], time_format: str | None, named_day: date | None
+    texts: pa.Array, times: Times, days: list[date], were_typed: bool, named_day: date | None
 ) -> None:
     """A spreadsheet of another country makes 10/11 a date in October, and leaves 13/11 as text.
 
     The converted dates look sound. What gives them away is that they close up when swapped back.
+    `were_typed` says that dates which are all converted were probably written in digits, day or month first.
     """
     changed = [day for day in days if day != _swapped(day)]
     closes_up_by = _span(days) - _span(map(_swapped, days))
-    is_named = named_day in map(_swapped, changed)
+    is_named = any(_swapped(day) == named_day for day in changed)
     if not changed or (closes_up_by < 0 and not is_named):
         return
     as_typed = np.asarray(pc.match_substring_regex(texts, _DAY_AND_MONTH_IN_DIGITS))
     is_late = (times.astype("M8[D]") - times.astype("M8[M]")).astype(int) >= 12
-    # With no text left, only the file's name or its layout shows that the dates were once spelled otherwise.
-    was_text = (
-        as_typed.any() or is_named or (time_format and fixes_day_and_month(time_format) and closes_up_by)
-    )
+    was_text = as_typed.any() or is_named or (were_typed and closes_up_by > 0)
     if was_text and (as_typed == is_late).all():
         raise refusal(
             "swapped_dates",
             "a spreadsheet seems to have swapped the day and the month of its dates up to the 12th, "
             f"so that {_swapped(changed[0])} became {changed[0]}",
-            "download the export again, and put it in the inbox without opening and saving it",
+            "download the export again, and put it in the inbox without opening and saving it"
+            + ("" if as_typed.any() or is_named else _IF_RIGHT),
         )

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokokita_assets.errors import refusal
 from tokokita_assets.intake import limits
 from tokokita_assets.intake.header import Header
 from tokokita_assets.parsing.arrays import Integers
+from tokokita_assets.phrases import quoted
 
 _ERROR_VALUES = pa.array(
     ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"]
@@ -36,13 +38,28 @@ class TextTable:
     ragged: list[RaggedRow] = field(default_factory=list)
     sheet: str | None = None
     """Set for a workbook's second and later tables."""
+    has_date_cells: bool = False
+    """Whether a spreadsheet has taken order times for dates, which it may have done the wrong way round."""
 
 
 def finished(table: TextTable) -> TextTable:
     """The last step of every reader."""
+    _refuse_errors_in_cancellations(table)
     # A failed lookup is no city or product. Elsewhere the error stays, and gets its row rejected.
     columns = {at: change_values(table.columns[at], without_errors) for at in table.header.names}
     return _with_time_of_day(replace(table, columns=table.columns | columns))
+
+
+def _refuse_errors_in_cancellations(table: TextTable) -> None:
+    """Only a time cancels an order, so an error there would pass for a sale."""
+    if (at := table.header.positions.get("cancelled_at")) is None:
+        return
+    position = pc.index(pc.is_in(table.columns[at].cast(pa.string()), _ERROR_VALUES), True).as_py()
+    if position >= 0:
+        cause = (
+            f"row {table.row_numbers[position]} has a formula's error under {quoted(table.header.cells[at])}"
+        )
+        raise refusal("error_cell", cause, "mend the formula, or export the file again")
 
 
 def without_errors(values: pa.Array) -> pa.Array:

@@ -18,6 +18,7 @@ from tokokita_assets.intake.listing import is_passed_over
 
 _ZIP, _GZIP, _OLD_EXCEL = b"PK", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MARKS = {"[Content_Types].xml", "mimetype"}
+_XLSX_SHEET = re.compile(r"xl/worksheets/sheet\d+\.xml")
 _BLOCK_BYTES = 4 << 20
 # A tag at the very start, or a table after a plain title.
 _MARKUP = re.compile(
@@ -81,7 +82,10 @@ def _check_workbook(archive: zipfile.ZipFile) -> None:
     limits.check_bytes(
         sum(item.file_size for item in archive.infolist()), limits.WORKBOOK_BYTES, "unpacks to"
     )
+    is_xlsx = "xl/workbook.xml" in archive.namelist()
     for item in archive.infolist():
+        if _XLSX_SHEET.fullmatch(item.filename) and is_xlsx:
+            continue  # It is read to its end when it is scanned, before it is loaded.
         # Reading to the end also checks the size that the workbook states, which may be false.
         with archive.open(item) as stream:
             while stream.read(_BLOCK_BYTES):

@@ -91,7 +91,8 @@ def _table(sheet: Sheet, header: Header, name: str | None) -> TextTable:
             cells[at][top - first : bottom + 1 - first] = merged[:1] * len(merged)
     columns = {at: _text_column(column, at, header) for at, column in cells.items()}
     numbers = np.arange(first + 1, first + 1 + len(cells[0]), dtype=np.int32)
-    table = TextTable(header, columns, numbers, sheet=name)
+    has_date_cells = bool({date, datetime} & set(map(type, cells[header.positions["time"]])))
+    table = TextTable(header, columns, numbers, sheet=name, has_date_cells=has_date_cells)
     _refuse_uncalculated(table, sheet)
     return finished(table)
 

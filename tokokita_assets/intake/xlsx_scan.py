@@ -17,6 +17,7 @@ from tokokita_assets.intake.sheet import Formulas, Merge
 
 WORKBOOK_PART = "xl/workbook.xml"
 _BLOCK_BYTES = 4 << 20
+_NEARBY_BYTES = 20_000
 _REFERENCE = re.compile(rb' r="([A-Z]*)(\d+)"')
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _FORMULA = re.compile(
@@ -91,7 +92,11 @@ class _Extent:
             )
         start = 0
         while self.columns <= limits.COLUMNS and (wider := self._beyond_widest().search(block, start)):
-            self._widest, start = wider[1], wider.end()
+            start = wider.end()
+            nearby = wider.re.findall(
+                block, start, start + _NEARBY_BYTES
+            )  # This saves a search for each column.
+            self._widest = max([wider[1], *nearby], key=_column)
             self.columns = max(self.columns, _column(self._widest) + 1)
 
     def _beyond_widest(self) -> re.Pattern[bytes]:
