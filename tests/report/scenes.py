@@ -71,7 +71,7 @@ def a_shop_31_days_old(shop):
     return Scene(
         None,
         [
-            ("#revenue", "Rp3,050,000 Too few earlier days", "Rp3.050.000 Data sebelumnya belum cukup"),
+            ("#revenue", "Rp3,050,000 Too few days", "Rp3.050.000 Datanya belum cukup"),
             ("#last-day", "Yesterday", "Kemarin"),
             ("#last-day", "Rp150,000 ▲ 50.0%", "Rp150.000 ▲ 50,0%"),
             (f"#days tr:has([data-day='{days[-1]}'])", "Counted 1 Rp150,000", "Dihitung 1 Rp150.000"),
@@ -125,7 +125,7 @@ def a_period_with_no_data(shop):
     return Scene(
         last_days(shop, 5),
         [("body", "No sales are known for this period", "Belum ada penjualan yang diketahui")],
-        ("Rp", "<svg", "▼"),
+        ("Rp", "<svg", "▼", "to compare"),
     )
 
 

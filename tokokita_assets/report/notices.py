@@ -6,7 +6,9 @@ from tokokita_assets.intake.listing import list_folder
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox, Listing
+from tokokita_assets.ledger.lateness import SourceState
 from tokokita_assets.questions.period import Period, is_counted
+from tokokita_assets.settings import Settings
 from tokokita_assets.timeouts import WorkerPair
 from tokokita_assets.words import Words
 
@@ -20,13 +22,18 @@ def _new_files(snapshot: Snapshot) -> list[str]:
     return [entry.name for entry in inbox.changed(listing, snapshot.ledger)]
 
 
+def has_closed(settings: Settings, source: SourceState) -> bool:
+    """On the user's word. A source that is only new or quiet is not waited for either."""
+    return source.ended and settings.source(source.name).until is not None
+
+
 def notices(words: Words, states: DayStates, period: Period) -> Iterator[str]:
     snapshot, sources = states.snapshot, states.snapshot.sources()
     newest = max((source.reaches for source in sources if source.reaches), default=None)
     if not sources:
         yield words("notice.no_exports")
     elif newest and (age := (snapshot.settings.yesterday() - newest).days) > _OLD_AFTER_DAYS:
-        ended = all(source.ended for source in sources)
+        ended = all(has_closed(snapshot.settings, source) for source in sources)
         yield words("notice.ended" if ended else "notice.old_exports", count=age, day=words.day(newest))
     if new := _new_files(snapshot):
         yield words("notice.new_files", count=len(new), names=words.some(sorted(new)))

@@ -21,7 +21,7 @@ from tokokita_assets.questions.remarks import day_remarks, left_out, state_name,
 from tokokita_assets.questions.totals import STEPS, Totals
 from tokokita_assets.report.charts import Chart, daily_chart, monthly_chart
 from tokokita_assets.report.freshness import other_period_mark
-from tokokita_assets.report.notices import notices
+from tokokita_assets.report.notices import has_closed, notices
 from tokokita_assets.report.rankings import Ranked, top
 from tokokita_assets.settings import Settings
 from tokokita_assets.words import Words
@@ -76,6 +76,7 @@ def render(states: DayStates, days: Sequence[date] | None) -> str:
         left_out=left_out(words, period.facts()),
         charts=_charts(words, states, period, comparison, by_month=by_month),
         rejects=_rejects(settings, period),
+        has_closed=partial(has_closed, settings),
         basis=partial(_basis, words),
         state_name=partial(state_name, words, settings),
         look=lambda state: _LOOKS.get(state.state, "pending"),
@@ -92,12 +93,14 @@ def _default_days(states: DayStates) -> list[date]:
     return days_between(max(last - (_DEFAULT_DAYS - 1) * ONE_DAY, known[0] if known else last), last)
 
 
-def _basis(words: Words, comparison: Comparison) -> str:
+def _basis(words: Words, comparison: Comparison, measure: Measure) -> str:
     length = len(comparison.now.states)
     if length == 1 and comparison.shift.days == 7:
         return words("report.same_weekday", weekday=words.day(comparison.now.first, "EEEE"))
     if comparison.shift.days == length:
         return words("report.days_before", count=length)
+    if measure != "revenue":
+        return words("report.same_days")
     return words("report.weeks_before", count=comparison.shift.days // 7, days=length)
 
 
