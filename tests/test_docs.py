@@ -58,3 +58,17 @@ def test_examples_are_valid_and_links_lead_somewhere(page):
 def test_ci_runs_the_readmes_test_command():
     (command,) = re.findall(r"^.*pytest.*$", PAGES["README.md"], re.M)
     assert command in (PROJECT / ".ci/run").read_text()
+
+
+def test_the_readmes_rows_give_its_gold(shop):
+    export, gold = re.findall(r"```csv\n(.*?)```", PAGES["README.md"], re.S)
+    shop.drop("Order.all.csv", export)
+    assert shop.build() == {}
+    assert list(shop.gold_files().values()) == [gold.encode()]
+
+
+def test_the_path_through_the_code_names_what_is_there():
+    places = re.findall(r"`(\w+/\w+\.py)`(?:, `(?:\w+\.)?(\w+)`)?", PAGES["code.md"])
+    assert len(places) > 10
+    for file, name in places:
+        assert re.search(rf"(def|class) {name}", (PROJECT / "tokokita_assets" / file).read_text()), file
