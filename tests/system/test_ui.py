@@ -164,3 +164,4 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
 def reexecute_from_failure(ui):
     ui.page.get_by_role("button", name="arrow_drop_down").last.click()
     ui.click("From failure", "menuitem")
+    ui.click("Confirm")  # That the finished backfill's own counts stay as they are.
