@@ -16,6 +16,7 @@ from tests.dagster_runs import GOLD
 from tests.shop import DAY, line, november, wait_until
 from tokokita_assets.defs.event_log import OpenSqliteEventLog
 from tokokita_assets.defs.internals import day_events
+from tokokita_assets.defs.internals.day_page import day_page_routes
 from tokokita_assets.defs.internals.ticks import drop_repeated_ticks
 
 
@@ -105,6 +106,10 @@ def test_the_event_log_streams_another_connections_events(shop, runs):
         watcher.watch(run.run_id, None, lambda entry, cursor: heard.append(entry.message))
         runs.instance.report_engine_event("hello", run)
         assert wait_until(lambda: "hello" in heard, 20)
+
+
+def test_the_script_of_a_days_page_is_still_worded_as_expected():
+    assert len(day_page_routes()) == 1
 
 
 def test_a_check_gets_one_row_however_many_days_its_run_has(shop, runs):

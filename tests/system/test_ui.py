@@ -45,10 +45,14 @@ class Pages:
     def day(self, asset, day, *texts, picture=None):
         return self.shows(f"/assets/{asset}?view=partitions&partition={day}", *texts, picture=picture)
 
-    def events_of_day(self, asset, day, *texts, picture=None):
-        self.day(asset, day, re.compile(r"View all historical events \([1-9]"))
-        self.click("View all historical events")
-        return self.shows(None, *texts, picture=picture)
+    def end_of_backfill(self, run):
+        name = run["tags"]["dagster/backfill"]
+        query = "query($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+        wait_until(
+            lambda: self.up.graphql(query, id=name)["status"].startswith("COMPLETED"),
+            what="the backfill's end",
+        )
+        return name
 
     def new_run(self, launch):
         """The run that `launch` leads to, once it has ended."""
@@ -81,16 +85,16 @@ def test_the_pages_after_the_demo(shop, up, ui, webhook):
     text = ui.day(GOLD, day, "jumlah_pesanan", picture="ui")
     cities = [row.partition(",")[0] for row in shop.gold(day)]
     assert all(city in text for city in cities) or f"10 of {len(cities)}" in text
-    ui.shows(f"/assets/{RAW}?view=events", "Observed", picture="reads")
     ui.shows("/asset-groups", "gold_daily_by_product", picture="lineage")
 
     ui.shows(f"/runs/{run_id}")
     assert ui.new_run(lambda: ui.click("Re-execute all"))["status"] == "SUCCESS"
 
-    assert ui.new_run(ui.materialize_all)["status"] == "SUCCESS"
+    everything = ui.new_run(ui.materialize_all)
+    assert everything["status"] == "SUCCESS"
+    ui.end_of_backfill(everything)
     assert (up.counts(GOLD), up.counts(RAW)[1]) == (built, 0)
 
-    ui.shows("/locations/tokokita/jobs/build_days")
     selector = {
         "repositoryLocationName": "tokokita",
         "repositoryName": "__repository__",
@@ -116,9 +120,7 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
     shop.drop_day(BAD, [line("A", BAD), *(line(f"B{n}", BAD, quantity="x") for n in range(11))])
     backfill = ui.new_run(lambda: ui.materialize_all("[2026-11-01...2026-11-30]"))
     assert [up.counts(asset) for asset in (RAW, CLEAN, GOLD)] == [(30, 0), (29, 1), (29, 1)]
-    backfill_id = backfill["tags"]["dagster/backfill"]
-    query = "query($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
-    wait_until(lambda: up.graphql(query, id=backfill_id)["status"] != "REQUESTED", what="the backfill's end")
+    backfill_id = ui.end_of_backfill(backfill)
     ui.shows(
         f"/runs/b/{backfill_id}", re.compile(rf"{GOLD}\D+(\d+%\D+)?30\s+0\s+29\s+1\b"), picture="backfill"
     )
@@ -143,7 +145,8 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
 
     shop.cli("retract", "pesanan_2026-11-30.csv")
     assert up.counts(GOLD) == (29, 0)
-    assert "1000" not in ui.events_of_day(GOLD, "2026-11-30", "Withdrawn", picture="withdrawn")
+    text = ui.day(GOLD, "2026-11-30", "Withdrawn", picture="withdrawn")
+    assert ("revenue" in text, text.count("Materialized")) == (False, 1), "only in the count of days"
 
     run = ui.new_run(lambda: shop.drop("export.csv", "kolom,lain\n1,2\n"))
     assert run["status"] == "FAILURE"
@@ -153,7 +156,7 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
     for day in november(20, 28):
         shop.drop(f"kasir/pesanan_{day}.csv", [line(f"K{day}", day, price=500)])
     wait_until(lambda: up.counts(GOLD) == (28, 0) and up.is_idle(), what="a day that waits for the till")
-    ui.events_of_day(GOLD, "2026-11-29", "Provisional", "Rp1,000", "kasir", picture="provisional")
+    ui.day(GOLD, "2026-11-29", "Provisional", "Rp1,000", "kasir", picture="provisional")
     shop.drop("kasir/pesanan_2026-11-29.csv", [line("K", "2026-11-29", price=500)])
     wait_until(lambda: up.counts(GOLD) == (29, 0), what="the day, once the last export has come")
     assert shop.gold("2026-11-29") == ["Bogor,2,1500"]

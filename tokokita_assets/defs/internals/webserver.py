@@ -5,10 +5,14 @@ from typing import Any
 from dagster_webserver.app import create_app_from_workspace_process_context
 from starlette.types import ASGIApp
 
+from tokokita_assets.defs.internals.day_page import day_page_routes
+
 # The defaults of `dagster-webserver`.
 _STATEMENT_TIMEOUT_MS, _POOL_RECYCLE_S, _POOL_OVERFLOW = 15_000, 3600, 20
 
 
 def ui_application(workspace: Any) -> ASGIApp:
     workspace.instance.optimize_for_webserver(_STATEMENT_TIMEOUT_MS, _POOL_RECYCLE_S, _POOL_OVERFLOW)
-    return create_app_from_workspace_process_context(workspace)
+    application = create_app_from_workspace_process_context(workspace)
+    application.router.routes[:0] = day_page_routes()
+    return application
