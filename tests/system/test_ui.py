@@ -85,7 +85,9 @@ def test_the_pages_after_the_demo(shop, up, ui, webhook):
     text = ui.day(GOLD, day, "jumlah_pesanan", picture="ui")
     cities = [row.partition(",")[0] for row in shop.gold(day)]
     assert all(city in text for city in cities) or f"10 of {len(cities)}" in text
-    ui.shows("/asset-groups", "gold_daily_by_product", picture="lineage")
+    ui.shows(
+        f"/assets/{CLEAN}?view=lineage&lineageScope=neighbors", "gold_daily_by_product", picture="lineage"
+    )
 
     ui.shows(f"/runs/{run_id}")
     assert ui.new_run(lambda: ui.click("Re-execute all"))["status"] == "SUCCESS"
