@@ -126,6 +126,17 @@ def test_the_workbook_has_real_cells_and_counts_only_whole_days(week, capsys):
     assert list(read_sales("2026-11-03", home=week.root)) == list(read_sales(home=week.root))
 
 
+def test_an_export_names_the_files_that_it_does_not_hold(shop, capsys):
+    shop.drop_day(DAY)
+    shop.drop("notes.csv", "no,orders\nin,here\n")
+    shop.build()
+    shop.drop_day(DAY, [line(price=5)])
+    exported(shop, "day.csv", DAY)
+    new, refused = capsys.readouterr().err.splitlines()
+    assert re.fullmatch(f"note: not read yet.*: pesanan_{DAY}.csv", new)
+    assert re.fullmatch("note: could not be read.*: notes.csv", refused)
+
+
 def test_past_a_sheets_limit_the_workbook_points_to_parquet(week, monkeypatch, capsys):
     monkeypatch.setattr("tokokita_assets.questions.workbook.MOST_ROWS", 13)
     book = sheets(exported(week, "week.xlsx"))

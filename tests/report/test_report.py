@@ -60,6 +60,7 @@ def test_an_empty_home_has_a_report_that_claims_no_sales(shop):
     assert "Rp0" not in page
 
 
+@pytest.mark.system
 def test_the_nightly_page_stays_current_and_comes_back_after_another(shop, runs, tmp_path):
     shop.drop_day(DAY, [line(product="<script>alert(1)</script>")])
     shop.build()

@@ -11,7 +11,7 @@ from tokokita_assets.database.record import LOAD_DATABASE, LoadRecord, days_for_
 from tokokita_assets.lake.locks import claim
 from tokokita_assets.lake.schedule import NextRun, claimed_days
 from tokokita_assets.lake.states import DayStates
-from tokokita_assets.phrases import counted
+from tokokita_assets.phrases import counted, day_list
 
 if TYPE_CHECKING:
     from tokokita_assets.cli.run import Command
@@ -31,9 +31,17 @@ def load_database(command: "Command", forced: list[date]) -> bool:
     with claim(home, name := f"command-{uuid.uuid4().hex}"):
         run = NextRun(days_for_run(settings, behind), force=bool(forced), job=LOAD_DATABASE)
         command.launcher.execute([run], name)
-    if failure := LoadRecord.load(home, settings).failure:
-        say(f"database: failed after {counted(failure.attempts, 'attempt')}: {failure.fault}")
+    after = LoadRecord.load(home, settings)
+    left = [
+        day
+        for day in after.days_behind(states)
+        if day in behind and after.versions.get(day) == record.versions.get(day)
+    ]
+    if after.failure:
+        say(f"database: failed after {counted(after.failure.attempts, 'attempt')}: {after.failure.fault}")
+    elif left:
+        say(f"database: the run ended before it had loaded {day_list(left)}; its log is in the UI")
     else:
         say(f"database: loaded {counted(len(behind), 'day')}")
     send_pending(home, settings, store_alerts(home))
-    return not failure
+    return not (after.failure or left)

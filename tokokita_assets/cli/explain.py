@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from tokokita_assets.cli.arguments import looks_like_days, open_home
-from tokokita_assets.cli.questions import open_days
+from tokokita_assets.cli.questions import note_unread_files, open_days
 from tokokita_assets.errors import refusal
 from tokokita_assets.lake.parquet import read_parquet
 from tokokita_assets.lake.records import Facts, Tally
@@ -33,6 +33,7 @@ _MOST_FILES = 40
 def explain(folder: Path | None, subject: str, last: str | None) -> None:
     if last or looks_like_days(subject):
         states, days = open_days(folder, subject, last)
+        note_unread_files(states)
         lines = _days(states.snapshot, Period.of(states, days or []))
     else:
         lines = _order(

@@ -11,8 +11,9 @@ from tokokita_assets.lake.files import replace_file
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import CLEAN, GOLD, RAW
 from tokokita_assets.lake.states import DayStates
-from tokokita_assets.phrases import counted, day_list, money
+from tokokita_assets.phrases import counted, day_list, money, some_of
 from tokokita_assets.questions.period import Period, is_counted
+from tokokita_assets.questions.unread import unread_files
 from tokokita_assets.report.freshness import other_period_mark
 
 
@@ -23,6 +24,14 @@ def open_days(
     days = requested_days(settings, first, last, must_have_ended=False)
     states = DayStates.load(home, read_files=True)
     return states, from_first_day(days, states) if days and is_month(first) else days
+
+
+def note_unread_files(states: DayStates) -> None:
+    new, refused = unread_files(states.snapshot)
+    if new:
+        say(f"note: not read yet, so `tokokita run` may change these figures: {some_of(new, 5)}")
+    if refused:
+        say(f"note: could not be read, so not in these figures: {some_of(refused, 5)}")
 
 
 def export_days(folder: Path | None, first: str | None, last: str | None, out: Path) -> None:
@@ -41,6 +50,7 @@ def export_days(folder: Path | None, first: str | None, last: str | None, out: P
         say(f"note: {counted(len(unknown), 'day')} not counted: {day_list(unknown)}")
     if rejected := sum(facts.rejected_amount for facts in period.facts()):
         say(f"note: rejected rows leave out {money(rejected, settings.currency)}")
+    note_unread_files(states)
     print(out)
 
 

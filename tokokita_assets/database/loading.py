@@ -28,7 +28,7 @@ class Loader:
 
     def answers(self) -> bool:
         """Take a quick look at what the database holds. Why it does not answer is for a run to tell."""
-        with editing_record(self._home, self._settings) as record, suppress(Exception):
+        with suppress(Exception), editing_record(self._home, self._settings, wait=False) as record:
             self._refresh(record, min(self._timeout_s, _LOOK_LIMIT_S))
             return True
         return False

@@ -71,9 +71,11 @@ class LoadRecord(Stored):
 
 
 @contextmanager
-def editing_record(home: Home, settings: Settings) -> Iterator[LoadRecord]:
-    """Also keeps a second load from running beside the first."""
-    with lock(home, "database"):
+def editing_record(home: Home, settings: Settings, *, wait: bool = True) -> Iterator[LoadRecord]:
+    """Also keeps a second load from running beside the first. Without `wait`, that is a BlockingIOError."""
+    with lock(home, "database", wait=wait) as is_ours:
+        if not is_ours:
+            raise BlockingIOError
         record = LoadRecord.load(home, settings)
         try:
             yield record

@@ -22,8 +22,11 @@ _AMOUNTS = (*STEPS, "list_value")
 def write_workbook(snapshot: Snapshot, period: Period, path: Path) -> list[str]:
     """Returns a note for each sheet that had too many rows."""
     options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as workbook:
-        return _Writer(snapshot, period, Sheets(workbook, snapshot.settings.currency)).write()
+    try:
+        with xlsxwriter.Workbook(path, options) as workbook:
+            return _Writer(snapshot, period, Sheets(workbook, snapshot.settings.currency)).write()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None  # The OSError, as for a full disk.
 
 
 class _Writer:

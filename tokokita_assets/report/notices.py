@@ -2,24 +2,14 @@
 
 from collections.abc import Iterator
 
-from tokokita_assets.intake.listing import list_folder
-from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.states import DayStates
-from tokokita_assets.ledger.inbox import Inbox, Listing
 from tokokita_assets.ledger.lateness import SourceState
 from tokokita_assets.questions.period import Period, is_counted
+from tokokita_assets.questions.unread import unread_files
 from tokokita_assets.settings import Settings
-from tokokita_assets.timeouts import WorkerPair
 from tokokita_assets.words import Words
 
 _OLD_AFTER_DAYS = 7
-
-
-def _new_files(snapshot: Snapshot) -> list[str]:
-    """The local files that have not been read as they now are. A report must not wait for a remote folder."""
-    listing = Listing({entry.name: entry for entry in list_folder(snapshot.home.inbox)})
-    inbox = Inbox(snapshot.home, snapshot.settings, WorkerPair())
-    return [entry.name for entry in inbox.changed(listing, snapshot.ledger)]
 
 
 def has_closed(settings: Settings, source: SourceState) -> bool:
@@ -35,9 +25,10 @@ def notices(words: Words, states: DayStates, period: Period) -> Iterator[str]:
     elif newest and (age := (snapshot.settings.yesterday() - newest).days) > _OLD_AFTER_DAYS:
         ended = all(has_closed(snapshot.settings, source) for source in sources)
         yield words("notice.ended" if ended else "notice.old_exports", count=age, day=words.day(newest))
-    if new := _new_files(snapshot):
-        yield words("notice.new_files", count=len(new), names=words.some(sorted(new)))
-    if refused := sorted(snapshot.ledger.unread.keys() - set(new)):
+    new, refused = unread_files(snapshot)
+    if new:
+        yield words("notice.new_files", count=len(new), names=words.some(new))
+    if refused:
         yield words("notice.refused_files", count=len(refused), names=words.some(refused))
     for source in (source for source in sources if source.is_late):
         if source.reaches:
