@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from tests.dagster_runs import CLEAN, GOLD, RAW, SUMMARIES, trace
+from tests.servers import free_port
 from tests.shop import DAY, QUICK_RETRIES, line, noon_timezone, november
 from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.defs import catch_up, watch
@@ -133,6 +134,13 @@ def test_a_listing_slower_than_a_tick_is_used_by_a_later_one(shop, runs, monkeyp
             assert runs.evaluate("catch_up", definitions).skip_message == "Still listing the inbox."
     listed.set()
     assert [request.partition_key for request in runs.evaluate("catch_up", definitions).run_requests] == [DAY]
+
+
+def test_a_listing_that_fails_gives_one_failed_run_and_one_alert(shop, runs):
+    shop.configure(f'[policy]\nretries = 0\n[sources.pusat]\nurl = "ftp://127.0.0.1:{free_port()}/orders"')
+    assert [runs.catch_up() for _ in range(2)] == [["read_inbox"], []]
+    (message,) = Outbox.load(shop.home).messages
+    assert "pusat" in message.body
 
 
 def test_a_day_in_flight_is_not_launched_twice(shop, runs):

@@ -42,6 +42,16 @@ def test_one_run_builds_the_good_days_fails_the_bad_one_and_leaves_the_uncovered
     assert runs.catch_up() == []
 
 
+def test_a_bad_day_turns_no_other_day_of_the_database_red(shop, runs, tmp_path):
+    shop.configure(f'[database]\nurl = "sqlite:///{tmp_path}/shop.db"')
+    shop.drop_day("2026-11-01")
+    everything = [RAW, CLEAN, *SUMMARIES, "database_sales"]
+    assert runs.execute(november(1, 3), assets=everything).success
+    shop.drop_bad_day(DAY)
+    assert not runs.execute(november(1, 3), assets=everything).success
+    assert runs.colours("database_sales", november(1, 3)) == "G--"
+
+
 @both_jobs
 def test_a_range_that_no_file_covers_is_no_failure(shop, runs, assets):
     assert runs.execute(november(1, 3), assets=assets).success

@@ -13,7 +13,7 @@ import dagster as dg
 
 from tokokita_assets.defs.internals.asset_events import report_check
 from tokokita_assets.defs.internals.event_log import AUDIT_STEP
-from tokokita_assets.defs.internals.runs import planned_steps
+from tokokita_assets.defs.runs import steps_never_started
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.lake.audits import findings_table, too_many_rejected, unreconciled, unusual_revenue
 from tokokita_assets.lake.home import Home
@@ -105,8 +105,7 @@ def daily_checks(home: Home) -> list[dg.AssetChecksDefinition]:
 
 def report_skipped_checks(instance: dg.DagsterInstance, run: dg.DagsterRun, home: Home) -> None:
     """Dagster skips the checks' step after a failed stage, which is when they have most to say."""
-    started = {entry.step_key for entry in instance.all_logs(run.run_id, dg.DagsterEventType.STEP_START)}
-    if AUDIT_STEP in planned_steps(instance, run) - started:
+    if AUDIT_STEP in steps_never_started(instance, run):
         with suppress(PipelineError):  # The failed step has said what is wrong with the home.
             states = DayStates.load(home)
             for check in _CHECKS:

@@ -6,6 +6,7 @@ from datetime import date
 
 import dagster as dg
 
+from tokokita_assets.database.record import DATABASE_ASSET
 from tokokita_assets.defs.internals.asset_events import (
     days_ever_planned,
     forget_days,
@@ -14,7 +15,7 @@ from tokokita_assets.defs.internals.asset_events import (
     unplan_days,
 )
 from tokokita_assets.defs.internals.runs import planned_steps
-from tokokita_assets.defs.runs import days_of
+from tokokita_assets.defs.runs import days_of, steps_never_started
 from tokokita_assets.errors import Fault
 from tokokita_assets.lake.stage import STAGES, Stage
 
@@ -32,6 +33,7 @@ class Progress:
         steps = planned_steps(instance, run)
         self.stages = [stage for stage in STAGES.values() if stage.name in steps]
         self.days = days_of(run) if self.stages else []
+        self._loads_database = DATABASE_ASSET in steps
         self.built: dict[Stage, set[date]] = defaultdict(set)
         self.held: dict[Stage, set[date]] = defaultdict(set)
         self.failed: dict[Stage, dict[date, Fault]] = defaultdict(dict)
@@ -81,6 +83,11 @@ class Progress:
             forget_days(self._instance, other.name, days)
 
     def end(self) -> None:
+        if self._loads_database:  # A day's failure skips that step. Its own sensor loads the other days.
+            was_skipped = DATABASE_ASSET in steps_never_started(self._instance, self._run)
+            unplan_days(
+                self._instance, self._run, DATABASE_ASSET, self.days if was_skipped else self.left_out
+            )
         # An open page may have cached the old colours in the very moment that they were forgotten.
         for stage, days in self.held.items():
             forget_days(self._instance, stage.name, days)

@@ -7,7 +7,7 @@ import dagster as dg
 
 from tokokita_assets.database.record import LOAD_DATABASE
 from tokokita_assets.days import days_between
-from tokokita_assets.defs.internals.runs import unfinished_backfills
+from tokokita_assets.defs.internals.runs import planned_steps, unfinished_backfills
 from tokokita_assets.lake import schedule
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claims
@@ -80,6 +80,11 @@ def _days(ends: Iterable[str]) -> list[date]:
     except ValueError:
         return []
     return days_between(days[0], days[-1])
+
+
+def steps_never_started(instance: dg.DagsterInstance, run: dg.DagsterRun) -> set[str]:
+    started = instance.all_logs(run.run_id, dg.DagsterEventType.STEP_START)
+    return planned_steps(instance, run) - {entry.step_key for entry in started}
 
 
 def own_runs(instance: dg.DagsterInstance, home: Home, runs: Sequence[dg.DagsterRun]) -> list[dg.DagsterRun]:
