@@ -99,7 +99,7 @@ def test_a_retry_is_told_only_on_request(shop, runs, webhook, on_retry):
 
 def test_a_missed_deadline_names_the_source_once_and_a_good_night_calls_the_heartbeat(shop, runs, webhook):
     heartbeat = f'heartbeat_url = "http://127.0.0.1:{webhook.port}/{TOKEN}"\n[sources.kasir]\nrequired = true'
-    configure(shop, webhook, top="", extra=heartbeat)
+    configure(shop, webhook, top='deadline = "06:00"', extra=heartbeat)
     day = str(shop.home.load_settings().yesterday())
     tick(runs)
     runs.execute([day])
@@ -154,7 +154,10 @@ def test_broken_settings_are_told_through_the_last_good_ones(shop, runs, webhook
 
 def test_text_from_a_file_is_no_markup_link_or_mention(shop, runs, webhook):
     configure(shop, webhook)
-    shop.drop("@here <!channel>.csv", [line(status="<b>*x*</b> @all [a](http://x.example) `y`")])
+    shop.drop(
+        "@here <!channel>.csv",
+        [line(order, status="<b>*x*</b> @all [a](http://x.example) `y`") for order in "ABCDEFGH"],
+    )
     runs.execute([DAY])
     tick(runs)
     text = webhook.alerts[0]["message"].partition("Then:")[0]

@@ -42,6 +42,17 @@ def seconds_to_gold(shop, day, name):
     return time.monotonic() - began
 
 
+def morning_peak_mb(shop, up, days):
+    """The most PSS while a 90-day export is read and built, and the report is written."""
+    shop.drop("pagi.csv", [line(f"M{day}-{number}", day) for day in days for number in range(2000)])
+    began, peak = time.time(), 0
+    while time.time() - began < 45:
+        peak = max(peak, memory_mb(up)[1])
+        time.sleep(0.2)
+    assert shop.gold(days[0])
+    return peak
+
+
 def measure_service(folder, idle_s=60, files=3):
     shop = Shop(Path(folder) / "home")
     shop.configure(noon_timezone())
@@ -60,6 +71,8 @@ def measure_service(folder, idle_s=60, files=3):
             )
             latencies[kind].append(seconds_to_gold(shop, day, name))
             time.sleep(15 + number * 0.7)  # Idle again, and at another moment between two ticks.
+        earlier = [str(first - timedelta(days=number)) for number in range(90, 0, -1)]
+        peak = morning_peak_mb(shop, up, earlier)
         time.sleep(SETTLE_S)
         before = cpu_seconds(up)
         time.sleep(idle_s)
@@ -68,6 +81,7 @@ def measure_service(folder, idle_s=60, files=3):
             "idle_rss_mb": rss,
             "idle_pss_mb": pss,
             "idle_cpu_percent": round(100 * (cpu_seconds(up) - before) / idle_s, 1),
+            "morning_peak_pss_mb": peak,
             "python_processes": sum(process.name() != "sh" for process in processes(up)),
             **{kind: round(statistics.median(times), 1) for kind, times in latencies.items()},
             "slowest_s": round(max(map(max, latencies.values())), 1),

@@ -42,8 +42,8 @@ def test_a_service_that_stops_cleanly_and_catches_up_when_started(shop, up):
     wait_until(lambda: up.counts(GOLD) == (3, 0), what="the three days")
 
     path = shop.drop("growing.csv", [line("G0", "2026-11-05")])
-    for number in range(1, QUIET_S * 2 + 5):
-        time.sleep(1)
+    for number in range(1, 25):
+        time.sleep(QUIET_S / 8)
         with path.open("a") as file:
             file.write(line(f"G{number}", "2026-11-05") + "\n")
     assert shop.gold("2026-11-05") is None
@@ -107,7 +107,7 @@ def test_a_sigkilled_run_is_failed_told_once_and_picked_up(shop, up, webhook):
 
 def test_terminate_cancels_at_work_and_in_backoff_and_a_missed_deadline_is_told_once(shop, up, webhook):
     policy = "[policy]\ndelay_s = 20000\nretries = 1\n"
-    configure(shop, webhook, policy=policy, top="wait_for_files_hours = 80000")
+    configure(shop, webhook, policy=policy, top='deadline = "06:00"\nwait_for_files_hours = 80000')
     shop.inject(match="write .*/clean/", action="spin_in_c")
     up.start()
     shop.drop_day(DAY)

@@ -77,7 +77,7 @@ def _configuration(folder: Path, cluster: Cluster | None) -> dict[str, Any]:
         },
         "run_queue": {
             "max_concurrent_runs": 50 if cluster else 6,
-            "dequeue_interval_seconds": 1,
+            "dequeue_interval_seconds": 2,
             # A run that is launched while the code server is being restarted goes back into the queue.
             "max_user_code_failure_retries": 20,
             "user_code_failure_retry_delay": 3,

@@ -42,7 +42,9 @@ def work(assignment: Assignment) -> Iterator[Fault | None]:
     offer_terminate_while_starting()
     undo_future_ticks(instance)
     pace, has_news = Pace(), Event()
-    daemon = Daemon(client.workspace(instance), pace, _Sources(assignment).have_changed)
+    daemon = Daemon(
+        client.workspace(instance, watch_every_s=REPORT_EVERY_S), pace, _Sources(assignment).have_changed
+    )
     _watch(home, pace.hurry, has_news.set)
     pace.hurry()
     clock_offset, broker_seen_at = time.time() - time.monotonic(), time.monotonic()

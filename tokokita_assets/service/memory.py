@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-# Dagster's dependencies load these if they can, to colour tracebacks that the service never prints.
-_OPTIONAL = ("rich", "pygments")
+# Dagster's dependencies load these if they can, to colour tracebacks and to reload a development server.
+_OPTIONAL = ("rich", "pygments", "watchfiles")
 _M_ARENA_MAX = -8
 
 

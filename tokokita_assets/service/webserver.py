@@ -12,20 +12,23 @@ import uvicorn
 from tokokita_assets.defs.instance import open_instance
 from tokokita_assets.defs.internals.code_server import CodeServerClient
 from tokokita_assets.defs.internals.launched_runs import offer_terminate_while_starting
-from tokokita_assets.defs.internals.webserver import ui_application
+from tokokita_assets.defs.internals.webserver import import_ui, ui_application
 from tokokita_assets.errors import PipelineError, refusal
 from tokokita_assets.lake.files import stamp_at
 from tokokita_assets.service.child import HOST, REPORT_EVERY_S, Assignment
 from tokokita_assets.service.guard import Guard
+from tokokita_assets.service.memory import lean_imports
 
 
 def work(assignment: Assignment) -> Iterator[None]:
+    with lean_imports():
+        import_ui()
     client = CodeServerClient(assignment.socket)
     instance = open_instance(assignment.home, assignment.settings)
     while not client.answers():
         time.sleep(0.1)
     offer_terminate_while_starting()
-    guarded = Guard(ui_application(client.workspace(instance)), _UiUrl(assignment).current)
+    guarded = Guard(ui_application(client.workspace(instance, watch_every_s=2)), _UiUrl(assignment).current)
     server = _Server(uvicorn.Config(guarded, HOST, assignment.port, log_config=None, access_log=False))
     serving = Thread(target=server.run, daemon=True)
     serving.start()

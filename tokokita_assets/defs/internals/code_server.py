@@ -23,6 +23,7 @@ from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.utils import FuturesAwareThreadPoolExecutor
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import GrpcServerTarget
+from dagster._grpc import server_watcher
 from dagster._grpc.__generated__ import dagster_api_pb2 as api
 from dagster._grpc.server import DagsterApiServer, DagsterGrpcServer, LoadedRepositories
 from dagster._grpc.types import (
@@ -161,6 +162,8 @@ class CodeServerClient:
         with suppress(dg.DagsterError):
             self._client._query("Ping", api.PingRequest, timeout=1, echo=_EXPECT_A_RUN)
 
-    def workspace(self, instance: dg.DagsterInstance) -> WorkspaceProcessContext:
+    def workspace(self, instance: dg.DagsterInstance, *, watch_every_s: int) -> WorkspaceProcessContext:
+        """It notices new definitions, or a new server, within `watch_every_s`."""
+        server_watcher.WATCH_INTERVAL = watch_every_s
         target = GrpcServerTarget(host="localhost", port=None, socket=self._socket, location_name=LOCATION)
         return WorkspaceProcessContext(instance, target, version=__version__)

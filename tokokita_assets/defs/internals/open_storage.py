@@ -5,6 +5,7 @@ was most of what an idle daemon did. The files are the same, so either class ope
 """
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +17,7 @@ from dagster._serdes import ConfigurableClassData
 from sqlalchemy.engine import Connection, Engine
 
 _BUSY_TIMEOUT_S = 60
+_CACHE_KIB = 256
 
 
 class _KeptOpen:
@@ -41,9 +43,14 @@ class _KeptOpen:
 def _new_engine(url: str) -> Engine:
     options = {"timeout": _BUSY_TIMEOUT_S, "check_same_thread": False}
     engine = sqlalchemy.create_engine(url, pool_size=2, max_overflow=-1, connect_args=options)
-    # With a write-ahead log this cannot corrupt the file; a power cut loses at most the last changes.
-    sqlalchemy.event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA synchronous=NORMAL"))
+    sqlalchemy.event.listen(engine, "connect", _tune)
     return engine
+
+
+def _tune(connection: sqlite3.Connection, _: object) -> None:
+    # With a write-ahead log this cannot corrupt the file; a power cut loses at most the last changes.
+    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
 
 
 class OpenRunStorage(_KeptOpen, SqliteRunStorage):
