@@ -1,5 +1,6 @@
 import json
-from datetime import timedelta
+import os
+from datetime import datetime, time, timedelta
 
 import pytest
 
@@ -69,3 +70,16 @@ def test_it_goes_when_a_source_is_late_and_the_next_one_tells_what_changed(shop,
     (digest,) = digests(shop)
     assert f"Now whole: {days[-2].day} {days[-2]:%b}, Rp200,000" in digest.body
     assert f"Restated: {days[2].day} {days[2]:%b}, from Rp200,000 to Rp100,000" in digest.body
+
+
+def test_a_weekly_channel_that_is_not_due_does_not_hold_it_back(shop, configure):
+    days = last_days(shop, 38)
+    export(shop, "web", days)
+    for start in range(0, 35, 7):
+        week = days[start : start + 7]
+        name = f"pasar/export_{week[0]:%Y%m%d}_{week[-1]:%Y%m%d}.csv"
+        saved = datetime.combine(days[start + 7], time(8), shop.home.load_settings().zone).timestamp()
+        os.utime(shop.drop(name, [line(f"P{day}", day) for day in week]), (saved, saved))
+    (digest,) = digests(shop)
+    assert digest.title.endswith(": Rp100,000 so far")
+    assert not any(source.is_late for source in shop.states().snapshot.sources())
