@@ -103,7 +103,7 @@ def test_waiting_days_show_their_attempts_and_hold_up_no_other(shop):
         assert f"[{day}] raw_orders attempt 2 of 3 failed: no file from the required source" in result.stdout
         assert f"[{day}] failed in raw_orders after 3 attempts" in result.stdout
     assert result.stdout.count("raw_orders: retrying in") == 4
-    assert "passed over, since no file covers it: 2026-11-04" in result.stdout
+    assert "passed over, since no file covers the day: 2026-11-04" in result.stdout
 
 
 def test_a_named_day_before_every_file_waits_retries_and_fails(shop, runs):
