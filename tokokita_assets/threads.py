@@ -8,15 +8,21 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Syncs that wait together share one commit of the file system's journal.
+DISK_THREADS = 8
 
 
 def in_parallel(
-    function: Callable[[Item], Result], items: Iterable[Item], *, worth_it: bool = True
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    worth_it: bool = True,
+    threads: int | None = None,
 ) -> list[Result]:
     items = list(items)
     if len(items) < 2 or not worth_it:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(threads or min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(function, items))
 
 

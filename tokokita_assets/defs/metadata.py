@@ -1,7 +1,7 @@
 """How each asset, and each day of it, is shown in the UI."""
 
 import csv
-import heapq
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import dagster as dg
 
 from tokokita_assets.defs.internals.day_events import DayEvent, Markdown, Value
 from tokokita_assets.defs.pipeline import PIPELINE
+from tokokita_assets.lake.records import Facts
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, GOLD, GOLD_STAGES, RAW, Stage
 from tokokita_assets.orders import schema
@@ -23,7 +24,7 @@ _DESCRIPTIONS = {
     RAW: "Every delivered row, as text, with its source, file and row number. No buyer details.",
     CLEAN: "The valid lines, typed, and beside them every other row with the reason that it is set aside.",
 }
-_PREVIEW_ROWS, _LISTED_FILES = 10, 20
+_MOST_PREVIEW_ROWS, _LISTED_FILES = 20, 20
 
 
 def code_version(stage: Stage) -> str:
@@ -78,7 +79,7 @@ def materialization(snapshot: Snapshot, stage: Stage, done: Done, upstream_event
     if stage == GOLD:
         metadata["orders"] = facts.orders
     if stage in GOLD_STAGES:
-        metadata["preview"] = Markdown(_preview(path))
+        metadata["preview"] = Markdown(_preview(path, facts))
 
     tags = {
         "dagster/code_version": code_version(stage),
@@ -122,20 +123,23 @@ def _code(text: str) -> str:
     return f"`{one_line(text).replace('`', chr(39)).replace('|', '/')}`"
 
 
-def _preview(path: Path) -> str:
+def _preview(path: Path, facts: Facts) -> str:
     """A gold file as a table without its date. A long one shows its largest rows, and says so."""
     try:
-        with path.open(encoding="utf-8", newline="") as file:
-            header, *rows = csv.reader(file)
+        text = path.read_bytes().decode()
     except FileNotFoundError:  # Another run has withdrawn the day.
         return ""
-    note = ""
-    if len(rows) > 2 * _PREVIEW_ROWS:
-        note = f"The largest {_PREVIEW_ROWS} of {len(rows):,} rows. The file has them all.\n\n"
-    measure = header.index("omzet") if "omzet" in header else None
-    shown = heapq.nlargest(
-        _PREVIEW_ROWS if note else len(rows), rows, key=lambda row: float(row[measure] or 0) if measure else 0
-    )
-    cells = [[cell if cell.isdigit() else _code(cell) for cell in row[1:]] for row in shown]
-    lines = (header[1:], ["-", *["-:"] * (len(header) - 2)], *cells)
-    return note + "\n".join("|" + "|".join(line) + "|" for line in lines)
+    lines = text.split("\n")[:-1]
+    places = [0, *(place + 1 for place in facts.largest or range(min(facts.rows, _MOST_PREVIEW_ROWS)))]
+    if len(lines) == facts.rows + 1:
+        header, *rows = csv.reader(lines[place] for place in places)
+    else:  # A name has a line break in it.
+        whole = list(csv.reader(io.StringIO(text, newline="")))
+        header, *rows = (whole[place] for place in places if place < len(whole))
+    if "omzet" in header:
+        rows.sort(key=lambda row: float(row[header.index("omzet")] or 0), reverse=True)
+    which = "largest" if facts.largest else "first"
+    note = f"The {which} {len(rows)} of {facts.rows:,} rows. The file has them all.\n\n"
+    cells = [[cell if cell.isdigit() else _code(cell) for cell in row[1:]] for row in rows]
+    table = (header[1:], ["-", *["-:"] * (len(header) - 2)], *cells)
+    return note * (len(rows) < facts.rows) + "\n".join("|" + "|".join(line) + "|" for line in table)

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.parsing.arrays import Integers, joint_key, numbered, single_spaced
+from tokokita_assets.parsing.arrays import Integers, joint_key, single_spaced
+from tokokita_assets.parsing.numbering import numbered
 
 
 def differences(ids: pa.ChunkedArray, products: pa.Array, unknown: Mapping[str, pa.ChunkedArray]) -> pa.Array:

@@ -66,6 +66,8 @@ def refuse_lost_thousands(columns: Columns, meaning: Meaning) -> None:
     if not is_rupiah(meaning.currency) or (meaning.is_own and meaning.decimal == "."):
         return
     texts = pa.concat_arrays([_sample(columns[name]).cast(pa.string()) for name in amount_columns(columns)])
+    if len(texts) and not pc.any(pc.match_substring_regex(texts, r"^0|^\d{1,3}$|\D")).as_py():
+        return  # Bare digits, and none under 1,000.
     prices = np.abs(parse_numbers(texts, meaning.decimal).to_numpy(np.int64, na_value=0))
     prices = np.unique(prices[(prices > 0) & (prices < _MILLION)])
     small, large = prices[prices < _THOUSAND], prices[prices >= _THOUSAND]

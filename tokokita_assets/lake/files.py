@@ -98,6 +98,9 @@ def replace_file(
         if is_shared and path.parent != shared_from and not path.parent.is_dir():
             _make_shared_folder(path.parent)
         with os.fdopen(open_private(draft, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+            if not durable and data and hasattr(os, "posix_fallocate"):
+                with suppress(OSError):  # Else ext4 starts to flush the file when it replaces another.
+                    os.posix_fallocate(file.fileno(), 0, len(data))
             file.write(data)
             if is_shared:
                 give_access(file.fileno(), path)

@@ -98,7 +98,10 @@ def _parsed(table: Table, files: Iterable[bytes]) -> pa.Table:
 
 def summarise(home: Home, table: Table, days: Sequence[date]) -> tuple[pd.DataFrame, Integers]:
     """The table for some days in order, built from clean, and where each day's rows start and end."""
-    lines = read_days(home, days, table.reads, valid_only=True)
+    return summary_of(table, read_days(home, days, table.reads, valid_only=True))
+
+
+def summary_of(table: Table, lines: pd.DataFrame) -> tuple[pd.DataFrame, Integers]:
     summary = table.build(lines)
     if any(summary.index.names):
         summary = summary.reset_index()
@@ -106,7 +109,7 @@ def summarise(home: Home, table: Table, days: Sequence[date]) -> tuple[pd.DataFr
     if (day[1:] < day[:-1]).any():
         in_order = np.argsort(day, kind="stable")
         summary, day = summary.take(in_order), day[in_order]
-    return summary, day_bounds(day, len(days))
+    return summary, day_bounds(day, len(lines["tanggal"].cat.categories))
 
 
 def csv_of_days(table: Table, days: Sequence[date], summary: pd.DataFrame, bounds: Integers) -> list[bytes]:

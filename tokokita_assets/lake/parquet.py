@@ -11,7 +11,8 @@ from tokokita_assets.lake.files import FORMAT_VERSION, check_format
 _FORMAT_KEY = b"tokokita_format"
 # A day this large is always built alone, so its dictionaries hold nothing of other days.
 LARGE_DAY_ROWS = 100_000
-_MOSTLY_DISTINCT = {"id_pesanan", "baris", "urutan", "versi"}
+_RISING = {"baris", "urutan", "versi"}
+_MOSTLY_DISTINCT = {"id_pesanan", *_RISING}
 # A dictionary's index takes under 3 bytes a row, and text in full takes 4 and its length.
 _PLAIN_BYTES = 6
 
@@ -26,6 +27,7 @@ def to_parquet(table: pa.Table, *, own_dictionaries: bool = False, more: Iterabl
         sink,
         table.schema,
         use_dictionary=[name for name in table.column_names if name not in _MOSTLY_DISTINCT],
+        column_encoding=dict.fromkeys(_RISING.intersection(table.column_names), "DELTA_BINARY_PACKED"),
         write_statistics=False,
         write_batch_size=16_384,
         write_page_checksum=True,

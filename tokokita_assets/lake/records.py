@@ -32,6 +32,8 @@ class Facts(BaseModel):
     reasons: dict[str, int] = Field(default_factory=dict)
     revenue: Decimal = Decimal(0)
     orders: int = 0
+    largest: list[int] = Field(default_factory=list)
+    """For a long gold table, the places of its largest rows."""
     cancelled_amount: Decimal = Decimal(0)
     unpaid_amount: Decimal = Decimal(0)
     returned_amount: Decimal = Decimal(0)
@@ -108,8 +110,8 @@ class DayRecord(Stored):
         return cls.read(day_file(home, "days", day)) or cls()
 
     def save(self, home: Home, day: date) -> None:
-        """Under the day's lock. Not synced: a record that a power cut loses only costs a rebuild."""
-        self.write(day_file(home, "days", day), durable=False)
+        """Under the day's lock. Unless it has a history, a record that a power cut loses only costs a rebuild."""
+        self.write(day_file(home, "days", day), durable=bool(self.restatements))
 
 
 def recorded_days(home: Home) -> list[date]:

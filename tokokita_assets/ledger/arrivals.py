@@ -24,7 +24,8 @@ from tokokita_assets.ledger.day_files import as_raw, id_range
 from tokokita_assets.ledger.entries import DayFile, Table
 from tokokita_assets.ledger.incoming import Arrival, IncomingDay, IncomingTable
 from tokokita_assets.ledger.names import content_with_no_rows, dates_in, named_period, source_folder
-from tokokita_assets.parsing.arrays import Integers, joint_key, numbered
+from tokokita_assets.parsing.arrays import Integers, joint_key
+from tokokita_assets.parsing.numbering import numbered_ids
 from tokokita_assets.settings import Settings
 from tokokita_assets.threads import in_parallel
 
@@ -142,13 +143,12 @@ def _by_day(
 
 def _numbered_versions(ids: pa.ChunkedArray, times: np.ndarray, refunds: np.ndarray) -> Integers:
     """An order's lines are one version. Each of its refunds is another, and so is each row with no id."""
-    versions = numbered(ids).astype(np.int32, copy=False)
-    no_id = np.asarray(pc.equal(ids, ""))
+    versions = numbered_ids(ids)
+    no_id = np.asarray(pc.equal(pc.binary_length(ids), 0))
     apart = np.flatnonzero(no_id | refunds)
     if not len(apart):
         return versions
     when = np.where(no_id[apart], apart, np.unique(times[apart].view(np.int64), return_inverse=True)[1])
-    versions = versions.copy()
     versions[apart] = versions.max() + 1 + np.unique(joint_key(versions[apart], when), return_inverse=True)[1]
     used = np.zeros(int(versions.max()) + 1, bool)
     used[versions] = True

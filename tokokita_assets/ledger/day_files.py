@@ -161,5 +161,14 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
 
 
 def id_range(ids: pa.ChunkedArray) -> tuple[str, str] | None:
-    span = pc.min_max(pc.if_else(pc.equal(ids, ""), pa.scalar(None, ids.type), ids)).as_py()
-    return (span["min"], span["max"]) if span["min"] else None
+    def of_chunk(chunk: pa.Array) -> list[str]:
+        # Empty ids become null in place, since filtering them out would copy all the others.
+        has_id = pc.greater(pc.binary_length(chunk), 0)
+        if not chunk.offset:
+            chunk = pa.Array.from_buffers(chunk.type, len(chunk), [has_id.buffers()[1], *chunk.buffers()[1:]])
+        return list(
+            filter(None, pc.min_max(chunk.filter(has_id) if chunk.offset else chunk).as_py().values())
+        )
+
+    ends = [end for span in in_parallel(of_chunk, ids.chunks) for end in span]
+    return (min(ends), max(ends)) if ends else None

@@ -16,15 +16,21 @@ from tokokita_assets.ledger.day_files import joined, to_frame
 from tokokita_assets.ledger.index import Ledger, Verdict
 from tokokita_assets.ledger.standing import NO_SALE
 from tokokita_assets.ledger.version_sets import unpack
+from tokokita_assets.orders import schema
+from tokokita_assets.orders.fields import FIELDS
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.parsing.arrays import Integers, Mask, categorical
-from tokokita_assets.threads import in_parallel
+
+_NEEDLESS_IF_ABSENT = {"sumber", *(field.name for field in FIELDS)}
 
 
 def verdict_numbers(ledger: Ledger, day: date, versions: Integers) -> Integers:
     """For each version, the place of its verdict among the day's, or -1 if it has none."""
+    verdicts = ledger.standing[day].verdicts
+    if len(verdicts) == 1 and verdicts[0].rows == ledger.days[day].rows == len(versions):
+        return np.zeros(len(versions), np.int32)
     number = np.full(max(ledger.days[day].versions, int(versions.max(initial=0)) + 1), -1, np.int32)
-    for place, verdict in enumerate(ledger.standing[day].verdicts):
+    for place, verdict in enumerate(verdicts):
         number[unpack(verdict.versions)] = place
     return number[versions]
 
@@ -35,14 +41,16 @@ def read_standing(snapshot: Snapshot, days: Sequence[date]) -> tuple[pd.DataFram
 
     def read(day: date) -> pa.Table:
         path = RAW.output(snapshot.home, day)
-        return read_parquet(
-            path, plain=["id_pesanan", *(mostly_distinct(path, ["harga"]) if len(days) == 1 else [])]
-        )
+        # The ledger has the source, and a field that no file had is blank.
+        fields = {name for live in ledger.holders(day) for name in ledger.meanings[live.table.meaning].fields}
+        names = [it.name for it in schema.RAW if it.name in fields or it.name not in _NEEDLESS_IF_ABSENT]
+        prices = mostly_distinct(path, ["harga"]) if len(days) == 1 else []
+        return read_parquet(path, names, plain=["id_pesanan", *prices])
 
     place = {day: number for number, day in enumerate(days) if snapshot.rows(day)}
     if not place:
         return pd.DataFrame(), {}
-    raw = dict(zip(place, in_parallel(read, place), strict=True))
+    raw = {day: read(day) for day in place}
     verdicts: list[Verdict] = []
     numbers = []
     for day, table in raw.items():

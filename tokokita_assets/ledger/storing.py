@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from tokokita_assets.lake.files import digest_of, make_folder, replace_file, sync_folders
+from tokokita_assets.lake.files import digest_at, digest_of, make_folder, replace_file, sync_folders
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import to_parquet
 from tokokita_assets.ledger import damage, kinship
@@ -18,7 +18,7 @@ from tokokita_assets.ledger.incoming import IncomingDay, IncomingTable
 from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.ledger.sources import sources_of
 from tokokita_assets.ledger.version_sets import pack, run_of, unpack
-from tokokita_assets.threads import in_parallel
+from tokokita_assets.threads import DISK_THREADS, in_parallel
 
 _STORED = -1
 
@@ -43,15 +43,23 @@ def store(home: Home, ledger: Ledger, incoming: Sequence[IncomingTable], entry: 
         for day, numbers in by_day.items()
         if len(numbers) == 1 and day not in ledger.days and not home.day_rows(day).exists()
     }
+    # A file that is read again mostly gives the very same rows.
+    same = {
+        day
+        for day, numbers in by_day.items()
+        if len(numbers) == 1
+        and incoming[numbers[0]].days[day].file == ledger.days.get(day)
+        and digest_at(home.day_rows(day)) == ledger.days[day].digest
+    }
     sizes = {
         day: sum(incoming[number].days[day].file.rows for number in numbers)
         + (ledger.days[day].rows if day in ledger.days else 0)
         for day, numbers in by_day.items()
-        if day not in fresh
+        if day not in fresh and day not in same
     }
     for days in in_chunks(sizes):
         _Comparison(home, ledger, incoming, entry, {day: by_day[day] for day in days}).store()
-    in_parallel(lambda day: _adopt(fresh[day].days[day], home, day), fresh)
+    in_parallel(lambda day: _adopt(fresh[day].days[day], home, day), fresh, threads=DISK_THREADS)
     entry.days |= {day: table.days[day].file for day, table in fresh.items()}
     sync_folders([home.day_rows(date.min).parent])
 

@@ -52,13 +52,6 @@ def single_spaced(texts: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"[\s\p{Z}]{2,}|[^\S ]|\x{a0}", " "))
 
 
-def numbered(texts: pa.Array | pa.ChunkedArray) -> Integers:
-    """Number the distinct texts by first appearance."""
-    encoded = pc.dictionary_encode(texts)
-    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
-    return np.concatenate([np.zeros(0, np.int32), *(chunk.indices.to_numpy() for chunk in chunks)])
-
-
 def joint_key(*parts: Integers) -> Integers:
     """One number per row, equal only where all the non-negative `parts` are equal."""
     key, size = parts[0].astype(np.int64), int(parts[0].max(initial=0)) + 1

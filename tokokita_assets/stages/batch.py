@@ -21,7 +21,7 @@ from tokokita_assets.stages.outcome import BEHIND, Done, Draft, Failed, Held, Ou
 from tokokita_assets.stages.publishing import publish
 from tokokita_assets.stages.raw import draft_raw
 from tokokita_assets.stages.restatements import restatement
-from tokokita_assets.threads import in_parallel
+from tokokita_assets.threads import DISK_THREADS, in_parallel
 
 Drafter = Callable[[Snapshot, Stage, Mapping[date, DayRecord]], Mapping[date, Draft | Refused | Fault]]
 _NOTEWORTHY_SHARE = 10
@@ -72,7 +72,9 @@ def _build(snapshot: Snapshot, stage: Stage, days: Sequence[date], force: bool) 
             _drop(home, day, todo[day], GOLD_STAGES)
         outcomes.append(Failed(day, draft.fault if isinstance(draft, Refused) else draft))
     outputs = in_parallel(
-        lambda day: publish(home, ready[day], todo[day].builds.get(stage.name), force), ready
+        lambda day: publish(home, ready[day], todo[day].builds.get(stage.name), force),
+        ready,
+        threads=DISK_THREADS,
     )
     sync_folders((home.root / name).parent for written in outputs for name in written)
 

@@ -1,5 +1,6 @@
 """The caller's side: keep one warm worker, and replace it whenever it has to be killed."""
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Generator, Sequence
@@ -15,6 +16,8 @@ Function = Callable[..., Any] | str
 Calls = Sequence[tuple[Sequence[object], float]]
 
 _IMPORT_LIMIT_S = 120
+# Nothing here multiplies matrices, and each idle thread of OpenBLAS would spin for a while.
+_TUNING = {"OPENBLAS_NUM_THREADS": "1"}
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from tokokita_assets.timeouts.child import serve; serve(int(sys.argv[1]))"
@@ -100,7 +103,10 @@ class Worker:
             with theirs:
                 command = [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path]
                 # Its prints go to standard error, so they cannot mix with a caller's data.
-                self._running = GuardedProcess(command, pass_fds=[theirs.fileno()], stdout=2), ours
+                self._running = (
+                    GuardedProcess(command, pass_fds=[theirs.fileno()], stdout=2, env=_TUNING | os.environ),
+                    ours,
+                )
         try:
             self._running[1].send(request)
         except ConnectionError:
