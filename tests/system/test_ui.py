@@ -79,7 +79,7 @@ def test_the_pages_after_the_demo(shop, up, ui, webhook):
     assert "No runs" not in ui.shows("/overview/activity/timeline", "build_days", picture="overview")
     ui.shows("/locations/tokokita/jobs/build_days/runs", run_id[:8], picture="job")
     ui.shows("/automation", "nightly", "catch_up", "alert_on_failure", "alert_outbox", picture="automation")
-    assert ui.page.locator("input[type=checkbox]:checked").count() >= 5
+    expect(ui.page.locator("input[type=checkbox]:checked").nth(4)).to_be_attached()
     ui.shows(f"/assets/{GOLD}?view=partitions", f"Materialized ({built[0]})", "Failed (0)")
     day = "2026-11-11"
     text = ui.day(GOLD, day, "jumlah_pesanan", picture="ui")
@@ -143,13 +143,13 @@ def test_the_pages_of_a_month_with_a_bad_day(shop, up, ui, webhook):
     assert ui.new_run(lambda: reexecute_from_failure(ui))["status"] == "SUCCESS"
     assert up.counts(GOLD) == (30, 0)
     assert "failed" not in ui.day(GOLD, BAD, "jumlah_pesanan").replace("Failed (0)", "")
-    up.start_sensor("catch_up")
 
     shop.cli("retract", "pesanan_2026-11-30.csv")
     assert up.counts(GOLD) == (29, 0)
-    text = ui.day(GOLD, "2026-11-30", "Withdrawn", picture="withdrawn")
+    text = ui.day(GOLD, "2026-11-30", "Withdrawn", "Materialized (29)", picture="withdrawn")
     assert ("revenue" in text, text.count("Materialized")) == (False, 1), "only in the count of days"
 
+    up.start_sensor("catch_up")
     run = ui.new_run(lambda: shop.drop("export.csv", "kolom,lain\n1,2\n"))
     assert run["status"] == "FAILURE"
     ui.shows(f"/runs/{run['id']}", "export.csv: ", picture="unreadable")
