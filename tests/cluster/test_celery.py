@@ -19,7 +19,7 @@ def start_cluster(shop, up, webhook, postgres_url, redis):
 
     def start(policy=""):
         shop.configure(
-            f'{noon_timezone()}deadline = "23:00"\n[policy]\nretries = 1\ndelay_s = 0.1\n{policy}\n{alert_settings(webhook)}'
+            f'{noon_timezone()}start_date = 2025-01-01\ndeadline = "23:00"\n[policy]\nretries = 1\ndelay_s = 0.1\n{policy}\n{alert_settings(webhook)}'
             f'[cluster]\npostgres_url = "{postgres_url}"\nredis_url = "{redis.url}"\n'
         )
         up.start()
@@ -51,8 +51,9 @@ def sixty_days(shop):
     return [str(day) for day in expected]
 
 
-def on_one_machine(tmp_path):
+def on_one_machine(shop, tmp_path):
     reference = Shop(tmp_path / "one-machine")
+    reference.configure(f'timezone = "{shop.home.load_settings().timezone}"')
     sixty_days(reference)
     reference.build()
     return reference.outputs()
@@ -76,7 +77,7 @@ def test_a_backfill_spreads_over_both_workers_and_gives_the_same_gold(
     wait_until(note_workers, 240, "the backfill")
     assert [run["status"] for run in up.runs()] == ["SUCCESS"] * 4
     assert set(used.values()) == set(workers)
-    assert shop.outputs() == on_one_machine(tmp_path)
+    assert shop.outputs() == on_one_machine(shop, tmp_path)
     assert webhook.alerts == []
     assert TOKEN not in str(up.graphql("{ instance { info } }"))
 
@@ -93,7 +94,7 @@ def test_a_worker_killed_in_mid_backfill_loses_no_day_and_doubles_none(
     wait_until(
         lambda: up.counts(GOLD) == (60, 0) and up.is_idle() and len(webhook.alerts) == 2, 300, "the repair"
     )
-    assert shop.outputs() == on_one_machine(tmp_path)
+    assert shop.outputs() == on_one_machine(shop, tmp_path)
     assert [alert["type"] for alert in webhook.alerts] == ["failure", "success"]
 
 

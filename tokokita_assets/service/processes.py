@@ -76,7 +76,7 @@ class Processes:
         if not self._group:
             return
         was_at_work = self.code_server.is_ready or self.daemon.is_ready
-        for child in self.children:
+        for child in reversed(self.children):  # The others would complain of a missing code server.
             child.stop()
         with Worker() as worker:
             if was_at_work:
