@@ -4,20 +4,22 @@ import argparse
 import os
 import shutil
 import tempfile
+import time
 from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
 from tests.benchmarks import measure
-from tests.benchmarks.data import Shape, write_days, write_shopee_month
+from tests.benchmarks.data import Shape, write_days, write_morning, write_shopee_month, write_tiny_files
+from tests.benchmarks.service import measure_service
 from tests.shop import Shop
 
 YEAR, LARGE_DAY = Shape(days=365, rows=2000), Shape(days=1, rows=5_000_000)
 
 
 class Benchmark:
-    def __init__(self, folder, repeats, seed):
-        self.folder, self.repeats, self.seed = folder, repeats, seed
+    def __init__(self, folder, repeats, seed, peers):
+        self.folder, self.repeats, self.seed, self.peers = folder, repeats, seed, peers
         self._inboxes = {}
 
     def inbox(self, shape):
@@ -26,20 +28,29 @@ class Benchmark:
             self._inboxes[shape] = path, write_days(path, shape, self.seed)
         return self._inboxes[shape]
 
-    def ours(self, label, inbox, *, against=None):
-        """Medians. Each of our runs is followed by one of the peer's, so that both meet the same machine."""
-        costs, theirs = [], []
+    def ours(self, label, inbox, *, against=()):
+        """Medians. Each of our runs is followed by one of each peer's, so that all meet the same machine."""
+        costs, theirs = [], {name: [] for name in against}
         for _ in range(self.repeats):
             self.shop, cost = measure.first_run(self.folder / "home", *inbox)
             costs.append(cost)
-            if against and (times := measure.peer(against, self.folder / "peer", *inbox)):
-                theirs.append(times[0])
+            for name in against:
+                theirs[name] += (measure.peer(name, self.folder / "peer", *inbox) or [])[:1]
         seconds = median(cost.seconds for cost in costs)
         each = ", ".join(f"{cost.seconds:.1f}" for cost in costs)
-        print(f"{label}: {seconds:.2f} s ({each}), {max(cost.megabytes for cost in costs):,.0f} MB")
-        if theirs:
-            each = ", ".join(f"{time:.1f}" for time in theirs)
-            print(f"  {against}: {median(theirs):.2f} s ({each}), {median(theirs) / seconds:.2f}x ours")
+        print(
+            f"{label}: {seconds:.2f} s ({each}), {max(cost.megabytes for cost in costs):,.0f} MB", flush=True
+        )
+        for name, times in theirs.items():
+            if times:
+                each = ", ".join(f"{one:.1f}" for one in times)
+                print(f"  {name}: {median(times):.2f} s ({each}), {median(times) / seconds:.2f}x ours")
+        return seconds
+
+    def with_baseline(self, label, shape):
+        seconds = self.ours(label, self.inbox(shape), against=self.peers)
+        plain = measure.baseline(self.folder / "plain", *self.inbox(shape))
+        print(f"  plain pandas: {plain:.2f} s, {plain / seconds:.2f}x ours")
         return seconds
 
     def again(self, label, first, *arguments):
@@ -47,13 +58,19 @@ class Benchmark:
         print(f"  {label}: {seconds:.2f} s, {seconds / first:.2f} of the first run")
 
     def year(self):
-        first = self.ours("365 days of 2,000 rows", self.inbox(YEAR), against="prefect")
+        first = self.with_baseline("365 days of 2,000 rows", YEAR)
         self.again("run with nothing to do", first, "run")
         self.again("status", first, "status")
         self.again("report of the year", first, "report", "2025-01-01", "2025-12-31")
+        self.again("explain of a day", first, "explain", "2025-06-01")
+        self.again("explain of an order", first, "explain", "TK-250601-0000007")
+        self.again("a month's workbook", first, "export", "2025-06", "--out", str(self.folder / "june.xlsx"))
+        self.again("the year's lines", first, "export", "--out", str(self.folder / "year.parquet"))
+        self.shop.configure(f'[database]\nurl = "sqlite:///{self.folder}/year.db"')
+        print(f"  first load into SQLite: {measure.command(self.shop, 'run').seconds:.2f} s")
 
     def large(self):
-        large = self.ours("One day of 5,000,000 rows", self.inbox(LARGE_DAY), against="prefect")
+        large = self.with_baseline("One day of 5,000,000 rows", LARGE_DAY)
         tenth = self.ours("One day of 500,000 rows", self.inbox(Shape(1, 500_000)))
         print(f"  ten times the rows: {large / tenth:.1f}x the time")
 
@@ -109,6 +126,39 @@ class Benchmark:
         )
         print(f"  {spelled / plain:.2f}x the plain file")
 
+    def mornings(self):
+        """The mornings that are not timed are built in this process, to spare their start-up."""
+        shop, costs = Shop(self.folder / "home"), {}
+        for morning in range(1, 121):
+            expected = write_morning(shop.home.inbox, morning, self.seed)
+            if morning in (10, 11, 12, 118, 119, 120):
+                before = measure.megabytes_in(shop.root / "dagster")
+                costs[morning] = measure.command(shop, "run").cpu_seconds
+                history = measure.megabytes_in(shop.root / "dagster") - before
+                measure.check_gold(shop, expected)
+            else:
+                assert shop.build() == {}
+        early, late = (median(costs[last - back] for back in range(3)) for last in (12, 120))
+        print(
+            f"A 90-day export: {early:.2f} CPU s on the 12th morning, {late:.2f} on the 120th, {late / early:.2f}x"
+        )
+        print(f"  Dagster's history: {history:.2f} MB a morning")
+
+    def files(self):
+        for count in (2000, 20_000):
+            shop = Shop(self.folder / f"home{count}")
+            expected, started = write_tiny_files(shop.home.inbox, count), time.time()
+            cost = measure.command(shop, "run")
+            measure.check_gold(shop, expected)
+            first = min(path.stat().st_mtime for path in shop.root.glob("gold/*.csv")) - started
+            print(
+                f"{count:,} tiny files: {cost.seconds:.1f} s, {cost.cpu_seconds:.1f} CPU s, first gold at {first:.1f} s"
+            )
+
+    def service(self):
+        for name, figure in measure_service(self.folder).items():
+            print(f"{name}: {figure}")
+
     def shapes(self):
         for label, shape in {
             "2,000,000 rows, all prices distinct": Shape(1, 2_000_000, distinct_prices=True),
@@ -116,10 +166,21 @@ class Benchmark:
             "730 days of 20 rows": Shape(730, 20, first_day=date(2024, 1, 1)),
             "365 days of 2,000 rows, ids in no order": Shape(365, 2000, random_ids=True),
         }.items():
-            self.ours(label, self.inbox(shape), against="prefect")
+            self.ours(label, self.inbox(shape), against=self.peers[:1])
 
 
-PARTS = ("year", "large", "others", "backfill", "history", "spellings", "shapes")
+PARTS = (
+    "year",
+    "large",
+    "others",
+    "backfill",
+    "history",
+    "spellings",
+    "shapes",
+    "mornings",
+    "files",
+    "service",
+)
 
 
 def main():
@@ -127,6 +188,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--peers", nargs="*", default=["prefect-polars", "prefect"], help="the fastest first")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -136,7 +198,7 @@ def main():
     for part in options.parts or PARTS:
         folder = Path(tempfile.mkdtemp(prefix="tokokita-benchmark-"))
         try:
-            getattr(Benchmark(folder, options.repeats, options.seed), part)()
+            getattr(Benchmark(folder, options.repeats, options.seed, options.peers), part)()
         finally:
             shutil.rmtree(folder)
 

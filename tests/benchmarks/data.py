@@ -1,7 +1,8 @@
 """Seeded, dirty order files whose gold is known by construction."""
 
+import os
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def _grouped(amount):
 def native_table(day, lines, shape):
     fault = lines["fault"].to_numpy()
     prefix = f"{day:%d/%m/%Y}" if shape.spelled_out else str(day)
-    time = _spell(lines["second"], lambda s: f"{prefix} {s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}")
+    moment = _spell(lines["second"], lambda s: f"{prefix} {s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}")
     price = (
         _spell(lines["price"], lambda p: f"Rp {_grouped(p)}") if shape.spelled_out else _text(lines["price"])
     )
@@ -87,7 +88,7 @@ def native_table(day, lines, shape):
     spellings = pa.array([*CITIES, *(f" {city.upper()}" for city in CITIES)])
     columns = {
         "id_pesanan": pc.if_else(fault == 1, "", pc.binary_join_element_wise(*id_parts, "-")),
-        "waktu_pesanan": pc.if_else(fault == 2, "kemarin", time),
+        "waktu_pesanan": pc.if_else(fault == 2, "kemarin", moment),
         "kota": spellings.take((lines["city"] + lines["shouted"] * len(CITIES)).to_numpy()),
         "produk": _spell(lines["product"], "Produk {:05}".format),
         "jumlah": pc.if_else(fault == 3, "-1", _text(lines["quantity"])),
@@ -136,3 +137,43 @@ def write_shopee_month(path, rows, seed):
                 at += 1
                 sheet.write_row(at, 0, cells)
     return expected
+
+
+def write_morning(inbox, morning, seed, window=90, rows=1000):
+    """A Shopee export of the last `window` days, in which the newest two days' orders are still open."""
+    last, shape, tables, expected = FIRST_DAY + timedelta(window + morning), Shape(1, rows), [], {}
+    for age in range(window - 1, -1, -1):
+        day = last - timedelta(age)
+        lines, expected[day] = orders_of(day, shape, seed)
+        lines = lines[lines["fault"] == 0].drop_duplicates()
+        status = ["Perlu Dikirim", "Sedang Dikirim", "Selesai"][min(age, 2)]
+        columns = {
+            "No. Pesanan": f"{day:%y%m%d}S" + lines["order"].astype(str),
+            "Status Pesanan": np.where(lines["cancelled"], "Batal", status),
+            "Waktu Pesanan Dibuat": pd.Timestamp(day) + pd.to_timedelta(lines["second"], "s"),
+            "Nama Produk": "Produk " + lines["product"].astype(str),
+            "Jumlah": lines["quantity"],
+            "Total Harga Produk": lines["quantity"] * lines["price"],
+            "Kota/Kabupaten": CITIES[lines["city"]],
+        }
+        tables.append(pa.Table.from_pandas(pd.DataFrame(columns), preserve_index=False))
+    table = pa.concat_tables(tables)
+    table = table.set_column(2, table.column_names[2], table[2].cast(pa.timestamp("s")))
+    path = inbox / f"Order.all.{min(expected):%Y%m%d}_{last:%Y%m%d}.csv"
+    arrow_csv.write_csv(table, path, arrow_csv.WriteOptions(quoting_style="none", quoting_header="none"))
+    saved = datetime.combine(last + timedelta(1), time(1), UTC).timestamp()
+    os.utime(path, (saved, saved))
+    return expected
+
+
+def write_tiny_files(inbox, count, a_day=20):
+    """Each of `a_day` tills saves a day file with one sale."""
+    for number in range(count):
+        day, till = FIRST_DAY - timedelta(365) + timedelta(number // a_day), number % a_day
+        path = inbox / f"kasir-{till}/pesanan_{day}.csv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(
+            f"id_pesanan,waktu_pesanan,kota,produk,jumlah,harga_satuan\nK{number},{day} 10:00,Bogor,Teh,1,5000\n"
+        )
+    days = (FIRST_DAY - timedelta(365) + timedelta(number) for number in range(count // a_day))
+    return {day: f"tanggal,kota,jumlah_pesanan,omzet\n{day},Bogor,{a_day},{a_day * 5000}\n" for day in days}

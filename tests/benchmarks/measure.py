@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -20,6 +21,7 @@ RUN_PEER = SHARED / "peers/run_peer"
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     """The peak of all the command's processes together."""
 
@@ -34,6 +36,7 @@ def new_home(folder, inbox):
 
 def command(shop, *arguments):
     """From starting the process to its exit."""
+    cpu_before = sum(os.times()[2:4])
     started, peak = time.perf_counter(), [0]
     process = shop.start(*arguments, stdout=subprocess.DEVNULL)
 
@@ -49,7 +52,7 @@ def command(shop, *arguments):
     threading.Thread(target=watch, daemon=True).start()
     _, errors = process.communicate()
     assert process.returncode == 0, errors
-    return Cost(time.perf_counter() - started, peak[0] / 1e6)
+    return Cost(time.perf_counter() - started, sum(os.times()[2:4]) - cpu_before, peak[0] / 1e6)
 
 
 def check_gold(shop, expected):
@@ -66,6 +69,18 @@ def first_run(folder, inbox, expected):
     cost = command(shop, "run")
     check_gold(shop, expected)
     return shop, cost
+
+
+def baseline(folder, inbox, expected):
+    home, started = new_home(folder, inbox), time.perf_counter()
+    subprocess.run([sys.executable, Path(__file__).with_name("baseline.py"), home], check=True)
+    seconds = time.perf_counter() - started
+    check_gold(Shop(home), expected)
+    return seconds
+
+
+def megabytes_in(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
 def ui_backfill(folder, inbox, expected):

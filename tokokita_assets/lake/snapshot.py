@@ -13,13 +13,15 @@ from tokokita_assets.lake.records import DayRecord
 from tokokita_assets.lake.stage import CLEAN, GOLD_STAGES, RAW, STAGES, Stage
 from tokokita_assets.ledger.damage import lost_rows
 from tokokita_assets.ledger.index import Ledger, LiveTable, Unread
-from tokokita_assets.ledger.journal import load_ledger
+from tokokita_assets.ledger.journal import load_ledger, settling_key
 from tokokita_assets.ledger.lateness import SourceState, Timetable
 from tokokita_assets.ledger.reach import WINDOW_DAYS, Reach, first_day_of
 from tokokita_assets.settings import Settings
 from tokokita_assets.versions import RULES_VERSION
 
 MISSING = "missing"
+# A run takes many snapshots, and none of them changes its ledger.
+_last_loaded: dict[object, Ledger] = {}
 
 
 class Snapshot:
@@ -35,7 +37,11 @@ class Snapshot:
     @classmethod
     def load(cls, home: Home) -> Self:
         settings = home.load_settings()
-        return cls(home, settings, load_ledger(home, settings))
+        key = home, stamp_at(home.index_file), settling_key(settings)
+        if not key[1] or (ledger := _last_loaded.get(key)) is None:
+            _last_loaded.clear()
+            ledger = _last_loaded[key] = load_ledger(home, settings)
+        return cls(home, settings, ledger)
 
     def rows(self, day: date) -> int:
         return standing.rows if (standing := self.ledger.standing.get(day)) else 0
