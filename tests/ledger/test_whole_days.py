@@ -153,3 +153,11 @@ def test_earlier_gold_outlives_a_failure_only_if_the_failed_rows_do_not_contradi
         save(shop, "b.csv", 3, native(order("X", 1, 900, "status baru")))
     assert shop.build()[nov(1)].code == "quality_gate"
     assert revenue(shop, 1) == gold
+
+
+@pytest.mark.parametrize("typo", ["2026-11-01", "2026-12-16", "2026-11-23"])
+def test_a_mistyped_date_makes_no_other_day_a_zero(shop, typo):
+    save(shop, "own.csv", 30, native(*orders(1, 29, 1)))
+    save(shop, "first.csv", 7, shopee(*orders(2, 6, a_day=6)))
+    save(shop, "later.csv", 20, shopee(*orders(12, 16, a_day=6), order("typo", typo)))
+    assert built(shop, 6, 7, 11, 12, 16, 17) == [61, None, None, 61, 61, None]

@@ -110,7 +110,7 @@ class DayRecord(Stored):
         return cls.read(day_file(home, "days", day)) or cls()
 
     def save(self, home: Home, day: date) -> None:
-        """Under the day's lock. Unless it has a history, a record that a power cut loses only costs a rebuild."""
+        """Under the day's lock. One with no history is not synced, since losing it only costs a rebuild."""
         self.write(day_file(home, "days", day), durable=bool(self.restatements))
 
 

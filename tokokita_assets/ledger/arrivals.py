@@ -3,9 +3,10 @@
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -23,28 +24,27 @@ from tokokita_assets.lake.parquet import to_parquet
 from tokokita_assets.ledger.day_files import as_raw, id_range
 from tokokita_assets.ledger.entries import DayFile, Table
 from tokokita_assets.ledger.incoming import Arrival, IncomingDay, IncomingTable
-from tokokita_assets.ledger.names import content_with_no_rows, dates_in, named_period, source_folder
+from tokokita_assets.ledger.names import content_with_no_rows, source_folder
+from tokokita_assets.ledger.periods import day_named_in, mistyped_years, period_named_in, spans_of_rows
 from tokokita_assets.parsing.arrays import Integers, joint_key
 from tokokita_assets.parsing.numbering import numbered_ids
 from tokokita_assets.settings import Settings
 from tokokita_assets.threads import in_parallel
 
-# A mistyped year is a few rows, far from all the others.
-_STRAY_GAP, _STRAY_ROWS, _STRAY_SHARE = timedelta(days=180), 3, 0.01
-
 
 def read_entry(
-    settings: Settings, folder: Path, first_names: Mapping[str, str | None], entry: Entry
+    settings: Settings, folder: Path, first_seen: Mapping[str, tuple[str, float] | None], entry: Entry
 ) -> Arrival:
-    """Known content is read under the name that it first had, or, if that is None, not parsed at all."""
+    """Known content is read under the name and time that it first had, or, if that is None, not parsed."""
     started, arrival = time.monotonic(), Arrival(entry)
     try:
         make_folder(folder)
         with opened(entry, settings, folder) as file:
             arrival.content = digest_of_file(file)
-            if file_name := first_names.get(arrival.content, entry.name):
+            if seen := first_seen.get(arrival.content, (entry.name, entry.saved_at)):
+                file_name, saved_at = seen
                 tables = tables_in(file_name, file, settings, folder)
-                arrival.tables = [lay_out(folder, file_name, name, rows) for name, rows in tables]
+                arrival.tables = [lay_out(folder, file_name, name, saved_at, rows) for name, rows in tables]
                 if not any(table.days for table in arrival.tables):
                     arrival.content = content_with_no_rows(arrival.content, file_name)
     except Exception as error:
@@ -53,24 +53,19 @@ def read_entry(
     return arrival
 
 
-def lay_out(folder: Path, file: str, name: str, rows: Rows) -> IncomingTable:
+def lay_out(folder: Path, file: str, name: str, saved_at: float, rows: Rows) -> IncomingTable:
     """`name` is the table's: the file's, followed by that of its member or sheet."""
     source = source_folder(file) or rows.meaning.layout
     own_day = named_day(name) or named_day(file)
     days = dict(_by_day(folder, source, name, rows, own_day)) if rows.table.num_rows else {}
     counts = {day: incoming.file.rows for day, incoming in days.items()}
-    strays = _strays(counts)
-    if not own_day and rows.meaning.is_own and len(dates := dates_in(name)) == 1:
-        # A date in any other name may be the day of the download.
-        own_day = dates[0] if 2 * counts.get(dates[0], 0) >= sum(counts.values()) else None
+    own_day = own_day or (day_named_in(name, counts) if rows.meaning.is_own else None)
     latest = rows.latest
     if own_day:  # It is from its day, even if it holds only news of earlier ones.
         start = np.datetime64(own_day, "s").item()
         latest = min(max(latest or start, start), start + timedelta(days=1, seconds=-1))
-    period = (own_day, own_day) if own_day else named_period(name) or named_period(file)
-    if not own_day and period and counts and not any(period[0] <= day <= period[1] for day in counts):
-        period = None
-    main = counts.keys() - strays
+    period = (own_day, own_day) if own_day else period_named_in(name, counts) or period_named_in(file, counts)
+    saved_on = datetime.fromtimestamp(saved_at, ZoneInfo(rows.meaning.timezone)).date()
     table = Table(
         id="",
         name=name,
@@ -79,32 +74,12 @@ def lay_out(folder: Path, file: str, name: str, rows: Rows) -> IncomingTable:
         meaning=rows.meaning.id,
         is_own=rows.meaning.is_own,
         latest=latest,
-        spans=[period]
-        if period
-        else [(day, day) for day in sorted(strays)] + [(min(main), max(main))]
-        if main
-        else [],
+        spans=[period] if period else spans_of_rows(counts, saved_on),
         is_named_for_period=bool(period),
         named_day=own_day,
-        strays=sorted(strays),
+        strays=mistyped_years(counts),
     )
     return IncomingTable(table, rows.meaning, days)
-
-
-def _strays(rows: dict[date, int]) -> set[date]:
-    clusters: list[list[date]] = []
-    for day in sorted(rows):
-        if not clusters or day - clusters[-1][-1] > _STRAY_GAP:
-            clusters.append([])
-        clusters[-1].append(day)
-    sizes = [sum(rows[day] for day in cluster) for cluster in clusters]
-    few = max(_STRAY_ROWS, _STRAY_SHARE * sum(sizes))
-    return {
-        day
-        for days, size in zip(clusters, sizes, strict=True)
-        if size <= few and size < max(sizes)
-        for day in days
-    }
 
 
 def _by_day(

@@ -22,8 +22,9 @@ _DAY_S = 86_400
 def first_day_of(ledger: Ledger) -> date | None:
     """The first day of any export, retracted or not, so that the partitions never shrink."""
     starts = (first for table in ledger.tables() for first, _ in table.spans if first not in table.strays)
+    ahead_of_the_clock = (day for table in ledger.tables() if not table.spans for day in table.held)
     named = (unread.day for unread in ledger.unread.values() if unread.day)
-    return min((day for day in (*starts, *named) if day.year >= 2000), default=None)
+    return min((day for day in (*starts, *ahead_of_the_clock, *named) if day.year >= 2000), default=None)
 
 
 def arrival_of(live: LiveTable) -> float:

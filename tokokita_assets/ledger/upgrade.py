@@ -157,7 +157,11 @@ def _table(home: Home, settings: Settings, name: str, part: _Part, folder: Path)
         times = parse_times(texts.dictionary, meaning.time_format, meaning.timezone)[texts.indices.to_numpy()]
         refunds = refund_rows(columns, meaning)
     laid_out = lay_out(
-        folder, _KEPT_PERIOD.sub("", name), part.name, Rows(table, times, part.latest, meaning, refunds)
+        folder,
+        _KEPT_PERIOD.sub("", name),
+        part.name,
+        part.saved_at,
+        Rows(table, times, part.latest, meaning, refunds),
     )
     laid_out.table.lost = sorted(day for day, piece in pieces.items() if piece is None)
     return laid_out

@@ -1,4 +1,4 @@
-"""Number distinct texts. Millions of order ids are too many for a hash table to stay in the processor's cache."""
+"""Number distinct texts. A hash table of millions of order ids is too large for the cache."""
 
 import numpy as np
 import pandas as pd
