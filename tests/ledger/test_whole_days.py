@@ -134,7 +134,7 @@ def test_a_channel_that_stayed_silent_for_45_days_has_closed(shop):
 
 
 def test_the_first_day_is_the_first_export_and_no_mistyped_year(shop):
-    shop.drop("a.csv", [line("A"), line("B"), line("typo", "2016-11-02")])
+    shop.drop("a.csv", [line("A"), line("typo", "2016-11-02")])
     shop.build()
     assert shop.home.load_settings().first_day == date(2026, 11, 2)
     assert shop.run_json("2016-11-02")["2016-11-02"]["status"] == "success"

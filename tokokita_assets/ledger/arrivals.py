@@ -66,6 +66,7 @@ def lay_out(folder: Path, file: str, name: str, saved_at: float, rows: Rows) -> 
         latest = min(max(latest or start, start), start + timedelta(days=1, seconds=-1))
     period = (own_day, own_day) if own_day else period_named_in(name, counts) or period_named_in(file, counts)
     saved_on = datetime.fromtimestamp(saved_at, ZoneInfo(rows.meaning.timezone)).date()
+    past = {day: count for day, count in counts.items() if day <= saved_on}
     table = Table(
         id="",
         name=name,
@@ -74,10 +75,10 @@ def lay_out(folder: Path, file: str, name: str, saved_at: float, rows: Rows) -> 
         meaning=rows.meaning.id,
         is_own=rows.meaning.is_own,
         latest=latest,
-        spans=[period] if period else spans_of_rows(counts, saved_on),
+        spans=[period] if period else spans_of_rows(past),
         is_named_for_period=bool(period),
         named_day=own_day,
-        strays=mistyped_years(counts),
+        strays=mistyped_years(past),
     )
     return IncomingTable(table, rows.meaning, days)
 

@@ -26,9 +26,8 @@ def period_named_in(name: str, rows: Mapping[date, int]) -> Span | None:
     return period if period and (not rows or any(period[0] <= day <= period[1] for day in rows)) else None
 
 
-def spans_of_rows(rows: Mapping[date, int], saved_on: date) -> list[Span]:
+def spans_of_rows(rows: Mapping[date, int]) -> list[Span]:
     """From the first order's day to the last, but not across the gap to a stray row."""
-    rows = {day: count for day, count in rows.items() if day <= saved_on}
     is_busy = len(rows) > _FEW_ROWS and sum(rows.values()) >= _BUSY_ROWS * len(rows)
     strays = _far_from_the_rest(rows, _WRONG_MONTH if is_busy else _WRONG_YEAR)
     if not (main := rows.keys() - strays):
@@ -48,6 +47,7 @@ def _far_from_the_rest(rows: Mapping[date, int], gap: timedelta) -> set[date]:
         if not clusters or day - clusters[-1][-1] > gap:
             clusters.append([])
         clusters[-1].append(day)
-    sizes = [sum(rows[day] for day in cluster) for cluster in clusters]
-    few = min(max(_FEW_ROWS, _FEW_SHARE * sum(sizes)), max(sizes, default=0) - 1)
-    return {day for days, size in zip(clusters, sizes, strict=True) if size <= few for day in days}
+    sizes = {days[0]: sum(rows[day] for day in days) for days in clusters}
+    main = max(reversed(sizes), key=sizes.__getitem__, default=None)
+    few = max(_FEW_ROWS, _FEW_SHARE * sum(sizes.values()))
+    return {day for days in clusters if days[0] != main and sizes[days[0]] <= few for day in days}

@@ -50,6 +50,9 @@ def _new_engine(url: str) -> Engine:
 def _tune(connection: sqlite3.Connection, _: object) -> None:
     # With a write-ahead log this cannot corrupt the file; a power cut loses at most the last changes.
     connection.execute("PRAGMA synchronous=NORMAL")
+    # The connection never closes, so nothing else would keep its log small.
+    connection.execute("PRAGMA wal_autocheckpoint=64")
+    connection.execute("PRAGMA journal_size_limit=262144")
     connection.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
 
 
