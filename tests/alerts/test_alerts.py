@@ -21,6 +21,7 @@ def configure(shop, webhook, top='deadline = "23:00"', extra=""):
     shop.configure(f"{noon_timezone()}{top}\n{QUICK_RETRIES}{alert_settings(webhook, extra=extra)}")
 
 
+@pytest.mark.system
 def test_thirty_days_give_one_alert_and_then_one_resolved_notice(shop, runs, webhook, mail):
     shop.configure(f'{noon_timezone()}deadline = "23:00"\n{alert_settings(webhook, mail)}')
     for day in november(1, 30):
@@ -51,6 +52,7 @@ def test_thirty_days_give_one_alert_and_then_one_resolved_notice(shop, runs, web
     assert not any(TOKEN in output.stdout + output.stderr for output in outputs)
 
 
+@pytest.mark.system
 def test_an_alert_outlasts_every_kind_of_outage_and_a_healthy_target_gets_it_once(shop, webhook):
     with Webhook() as healthy:
         shop.configure(alert_settings(webhook, healthy))

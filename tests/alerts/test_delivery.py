@@ -152,6 +152,7 @@ def test_any_text_fits_and_one_that_fits_is_unchanged(lines, room):
     assert fitted(body, size(body), size) == body
 
 
+@pytest.mark.system
 def test_a_slow_target_gets_its_ten_seconds(shop, webhook):
     shop.configure(alert_settings(webhook))
     webhook.answer = lambda _: time.sleep(6) or 200

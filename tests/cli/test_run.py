@@ -75,6 +75,7 @@ def test_a_range_with_bad_days_builds_the_rest_and_reports_failure(shop, runs):
     assert "quality gate failed" in shop.cli("status").stdout
 
 
+@pytest.mark.system
 def test_a_late_cancellation_restates_its_day_and_retract_undoes_it(shop):
     shop.drop("a.csv", [line("A", price=1250), line("B"), line("C", "2026-11-03")])
     shop.build()
@@ -92,6 +93,7 @@ def test_a_late_cancellation_restates_its_day_and_retract_undoes_it(shop):
     assert "no such file" in shop.cli("retract", "other.csv", status=2).stderr
 
 
+@pytest.mark.system
 def test_waiting_days_show_their_attempts_and_hold_up_no_other(shop):
     shop.configure(f"wait_for_files_hours = 80000\n{QUICK_RETRIES}[sources.kasir]\nrequired = true")
     for day in november(1, 3):
@@ -186,6 +188,7 @@ def test_ctrl_c_cancels_and_is_never_retried(shop, runs, moment):
     assert runs.catch_up() == []
 
 
+@pytest.mark.system
 def test_a_sigkilled_command_leaves_no_worker_and_the_next_one_repairs(shop, runs):
     shop.drop_day(DAY)
     shop.inject(match="rename .*/gold/", action="spin_in_c")

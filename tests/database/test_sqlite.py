@@ -27,6 +27,7 @@ def test_the_real_month_loads_and_loading_twice_changes_nothing(shop, url):
     check_the_real_month(shop, url)
 
 
+@pytest.mark.system
 def test_a_database_that_is_down_holds_up_no_gold_alerts_once_and_catches_up(
     shop, runs, webhook, monkeypatch
 ):

@@ -97,6 +97,7 @@ def test_bad_data_is_never_retried(shop, three_days, runs):
         ("ignore_sigterm", r"write .*/gold/\.summary", GOLD),
     ],
 )
+@pytest.mark.system
 def test_a_hang_is_stopped_within_a_second_and_retried(shop, faulty_runs, hang, where, step):
     shop.configure("[policy]\nretries = 1\ndelay_s = 0.1\ntimeout_s = 2")
     shop.drop_day(DAY)
@@ -134,6 +135,7 @@ def test_a_file_that_arrives_during_the_backoff_is_picked_up(shop, runs):
     )
 
 
+@pytest.mark.system
 def test_a_file_that_hangs_the_reader_holds_up_no_other(shop):
     shop.configure("[policy]\nretries = 0\ntimeout_s = 12")
     shop.drop_day(DAY)

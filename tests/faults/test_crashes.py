@@ -48,10 +48,11 @@ def test_a_fault_at_every_write_step_in_turn(tmp_path, action, first_step):
         shop.cli("run")
         assert shop.outputs() == new, f"step {step}"
         assert list(shop.root.rglob("*.tmp")) == [], f"step {step}"
-        assert len(list(shop.home.intake.glob("*.parquet"))) == 1, f"step {step}"
+        assert len(list(shop.home.intake.rglob("*.parquet"))) == 1, f"step {step}"
         shutil.rmtree(shop.root)
 
 
+@pytest.mark.system
 def test_the_draft_of_a_killed_report_is_cleared_once_it_is_old(shop):
     shop.drop_day(DAY)
     shop.build()
@@ -71,7 +72,7 @@ def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):
     reference = Shop(tmp_path / "reference")
     for home in (shop, reference):
         for day in november(1, 20):
-            home.drop_day(day, [line(f"{day}-{n}", day, price=n) for n in range(200)])
+            home.drop_day(day, [line(f"{day}-{n}", day, price=1000 + n) for n in range(200)])
     reference.build()
     with shop.start("run", "--force") as one, shop.start("run", "--force") as other:
         errors = one.communicate()[1] + other.communicate()[1]
@@ -79,6 +80,7 @@ def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):
     assert shop.outputs() == reference.outputs()
 
 
+@pytest.mark.system
 def test_a_slow_builder_cannot_publish_stale_rows_over_fresh_ones(shop):
     shop.drop_day(DAY, OLD)
     shop.inject(match="rename .*/(clean|gold)/", action="slow")

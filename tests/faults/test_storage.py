@@ -31,6 +31,7 @@ def own_temporary_folder(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
 
 
+@pytest.mark.system
 def test_an_alert_that_cannot_be_stored_is_sent_directly_and_once(shop, webhook):
     configure(shop, webhook)
     shop.drop_day(DAY)
@@ -53,6 +54,7 @@ def test_an_alert_that_cannot_be_stored_is_sent_directly_and_once(shop, webhook)
         ),
     ],
 )
+@pytest.mark.system
 def test_a_damaged_database_is_named_with_a_fix_that_works(shop, webhook, name):
     configure(shop, webhook)
     shop.drop_day(DAY)

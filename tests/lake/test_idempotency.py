@@ -12,6 +12,7 @@ from tokokita_assets import read_gold
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.lake import snapshot
 from tokokita_assets.orders import schema
+from tokokita_assets.orders.fields import FIELDS
 
 
 @pytest.fixture
@@ -86,25 +87,11 @@ def test_a_home_restored_from_a_backup_is_up_to_date(built, tmp_path):
     assert touched_by(copy, lambda: None) == []
 
 
-def test_damaged_pieces_and_records_are_made_again_from_the_inbox(built):
+def test_damaged_rows_and_records_are_made_again_from_the_inbox(built):
     before = built.outputs()
-    for path in (*built.home.intake.glob("*.parquet"), *built.root.glob("state/days/*")):
+    for path in (*built.home.intake.glob("rows/*"), *built.root.glob("state/days/*")):
         path.write_bytes(b"")
     assert built.build() == {}
-    assert built.outputs() == before
-
-
-@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"x"), lambda path: path.unlink()])
-@pytest.mark.parametrize("pieces", ["moves", "all"])
-def test_a_damaged_list_of_moved_orders_is_made_again(built, damage, pieces):
-    built.drop_day(DAY, [line("stays"), line("moves")])
-    built.drop("later.csv", [line("moves", "2026-11-04")])
-    assert built.build() == {}
-    before = built.outputs()
-    (digest,) = snapshot.Snapshot.load(built.home).ledger.moves.values()
-    for path in [built.home.piece(digest)] if pieces == "moves" else built.home.intake.glob("*.parquet"):
-        damage(path)
-    assert built.build(*november(1, 4), force=True) == {}
     assert built.outputs() == before
 
 
@@ -118,15 +105,15 @@ def test_losing_the_catalog_never_loses_a_removed_files_day(built):
 
 @pytest.mark.parametrize("document", ["intake/catalog.json", f"state/days/{DAY}.json"])
 def test_a_newer_format_is_refused(built, document):
-    (built.root / document).write_text('{"format": 2, "deliveries": [], "builds": []}')
-    with pytest.raises(PipelineError, match=r"format version 2.*upgrade tokokita"):
+    (built.root / document).write_text('{"format": 3, "deliveries": [], "builds": []}')
+    with pytest.raises(PipelineError, match=r"format version 3.*upgrade tokokita"):
         built.state()
 
 
 def test_parquet_from_a_newer_release_is_not_overwritten(built):
     path = built.root / f"clean/pesanan_{DAY}.parquet"
-    assert pq.read_metadata(path).metadata[b"tokokita_format"] == b"1"
-    pq.write_table(pq.read_table(path).replace_schema_metadata({"tokokita_format": "2"}), path)
+    assert pq.read_metadata(path).metadata[b"tokokita_format"] == b"2"
+    pq.write_table(pq.read_table(path).replace_schema_metadata({"tokokita_format": "3"}), path)
     newer = path.read_bytes()
     assert built.build(DAY)[DAY].code == "newer_format"
     assert path.read_bytes() == newer
@@ -135,9 +122,10 @@ def test_parquet_from_a_newer_release_is_not_overwritten(built):
 def test_every_day_has_the_declared_columns_and_the_same_types(built):
     built.drop_day("2026-11-04", [])
     built.build()
-    for folder, columns in (("raw", schema.RAW), ("clean", schema.CLEAN)):
+    extras = [field.name for field in FIELDS if field.extra]
+    for folder, columns, undelivered in (("raw", schema.RAW, extras), ("clean", schema.CLEAN, [])):
         (types,) = {pq.read_schema(path) for path in built.root.glob(f"{folder}/*")}
-        assert types.names == [column.name for column in columns]
+        assert types.names == [column.name for column in columns if column.name not in undelivered]
         assert len(pd.read_parquet(built.root / folder)) == 6
 
 

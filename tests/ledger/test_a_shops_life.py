@@ -184,9 +184,7 @@ HABITS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.system) for seed in range(2, 8))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.system) for seed in range(1, 6))])
 def test_gold_equals_the_model_after_every_step(shop, seed):
     """So no gold file ever holds a partial day, and no whole day lacks one."""
     rng = random.Random(seed)

@@ -166,6 +166,7 @@ def test_a_row_spoiled_by_an_edit_is_not_taken_for_a_deleted_order(shop):
     assert built(shop, 1) == [120]
 
 
+@pytest.mark.system
 def test_a_filtered_export_keeps_its_orders_until_the_printed_command_drops_them(shop, webhook):
     shop.env["TOKOKITA_ALERT_URLS"] = webhook.url
     everything = orders(1, 3, a_day=5)

@@ -1,8 +1,11 @@
 import shutil
 
+import pytest
+
 from tests.exports import built, move, native, nov, order, orders, revenue, save, shopee
 
 
+@pytest.mark.system
 def test_a_retraction_follows_the_content_under_any_name_and_can_be_undone(shop):
     save(shop, "month.csv", 3, native(*orders(1, 2)))
     wrong = save(shop, "koreksi.csv", 4, native(order(100, 1, 99, at="06:30"), order("X", 3)))

@@ -70,6 +70,7 @@ def delivered_rows(shop):
     return set(rows[["sumber", "id_pesanan", "waktu_pesanan", "produk", "harga"]].itertuples(index=False))
 
 
+@pytest.mark.system
 def test_every_row_retraction_alert_and_run_is_carried_over(released_home, tmp_path):
     shop = copy_of(released_home, tmp_path / "home")
     before = {path: path.read_bytes() for path in shop.root.glob("intake/*")}
@@ -90,6 +91,7 @@ def test_every_row_retraction_alert_and_run_is_carried_over(released_home, tmp_p
     assert revenue(shop, 5) == [500]
 
 
+@pytest.mark.system
 def test_a_damaged_piece_fails_its_own_day_only(released_home, tmp_path):
     shop = copy_of(released_home, tmp_path / "home")
     (part,) = json.loads(shop.home.index_file.read_text())["deliveries"]["kasir/1.csv"]["parts"]

@@ -1,5 +1,6 @@
 """Deliver the outbox. Each target has its own thread and its own worker, which is killed if it hangs."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ _LONG_OUTAGE_S = 3600
 # Even an unreachable target is offered the next message after this many tries, in case this one hangs it.
 _BLOCKING_TRIES = 3
 _SUMMARY_PARTS, _KEPT_RECEIPTS = 5, 20
+_THREAD_NAME = "alert delivery"
 _TRANSPORT = "tokokita_assets.alerts.transport"
 
 
@@ -83,10 +85,10 @@ def deliver(
     day, heartbeat = settings.yesterday(), settings.alerts.heartbeat_url
     if states and heartbeat and outbox.heartbeat_day != day and states[day].state == "up to date":
         jobs.append(partial(_beat, home, heartbeat.get_secret_value(), day))
-    threads = [Thread(target=job, daemon=True) for job in jobs]
-    for thread in threads:
-        thread.start()
-    return threads
+    for job in jobs:
+        Thread(target=job, name=_THREAD_NAME, daemon=True).start()
+    # One from an earlier call may hold a target's lock, and then it is the one that sends.
+    return [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
 
 
 def wait_for(threads: list[Thread], seconds: float) -> None:

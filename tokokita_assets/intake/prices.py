@@ -34,6 +34,8 @@ def _sample(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def _matching(values: pa.Array | pa.ChunkedArray, pattern: str) -> pa.Array:
     """None of the patterns here is after bare digits, which are quick to pass over."""
     values = values.filter(pc.invert(pc.ascii_is_decimal(values)))
+    if not pc.max(pc.binary_length(values)).as_py():  # Compiling the pattern costs more than a small file.
+        return pa.array([], values.type)
     return pc.unique(values.filter(pc.match_substring_regex(values, pattern)))
 
 
@@ -66,8 +68,8 @@ def refuse_lost_thousands(columns: Columns, meaning: Meaning) -> None:
     if not is_rupiah(meaning.currency) or (meaning.is_own and meaning.decimal == "."):
         return
     texts = pa.concat_arrays([_sample(columns[name]).cast(pa.string()) for name in amount_columns(columns)])
-    if len(texts) and not pc.any(pc.match_substring_regex(texts, r"^0|^\d{1,3}$|\D")).as_py():
-        return  # Bare digits, and none under 1,000.
+    if len(texts) and _are_plain_thousands(texts):
+        return
     prices = np.abs(parse_numbers(texts, meaning.decimal).to_numpy(np.int64, na_value=0))
     prices = np.unique(prices[(prices > 0) & (prices < _MILLION)])
     small, large = prices[prices < _THOUSAND], prices[prices >= _THOUSAND]
@@ -89,6 +91,12 @@ def refuse_lost_thousands(columns: Columns, meaning: Meaning) -> None:
         "to have read the dot in amounts like 175.000 as a decimal point, and lost the thousands",
         fix,
     )
+
+
+def _are_plain_thousands(texts: pa.Array) -> bool:
+    texts = texts.filter(pc.greater(pc.binary_length(texts), 0))
+    is_plain = pc.and_(pc.ascii_is_decimal(texts), pc.greater(pc.binary_length(texts), 3))
+    return bool(pc.all(pc.and_not(is_plain, pc.starts_with(texts, "0"))).as_py())
 
 
 def quantity_mark(columns: Columns, meaning: Meaning) -> Mark | None:
@@ -116,6 +124,8 @@ def refund_rows(columns: Columns, meaning: Meaning) -> Mask:
     for name in marks.keys() & columns.keys():
         column, values = columns[name], _values(columns[name])
         signed = _matching(values, r"^\D*[(\x{2212}\x{2013}-]")
+        if not len(signed):
+            continue
         negative = signed.filter(
             parse_numbers(signed, marks[name], meaning.currency).to_numpy(int, na_value=0) < 0
         )

@@ -59,12 +59,14 @@ def _read(path: Path, stamp: str) -> Contents:
     head, _, body = path.read_bytes().decode("utf-8-sig", errors="replace").partition("\n")
     header, has_quotes = head.split(","), '"' in body
     contents = Contents(stamp=stamp, rows=body.count("\n"), rejected=body.count(",rejected,"))
-    with suppress(ArithmeticError, IndexError, csv.Error):  # Then it has no sum, which fails the check.
+    with suppress(
+        ArithmeticError, ValueError, IndexError, csv.Error
+    ):  # Then it has no sum, which fails the check.
         rows = list(csv.reader(io.StringIO(body, newline=""))) if has_quotes else []
         contents.rows = len(rows) or contents.rows
         if "omzet" in header:
             at = header.index("omzet")
             # Splitting all the cells at once is several times as fast as `csv`.
             cells = [row[at] for row in rows] or body.replace("\n", ",").split(",")[:-1][at :: len(header)]
-            contents.revenue = sum(map(Decimal, cells), Decimal(0))
+            contents.revenue = Decimal(sum(map(Decimal if "." in "".join(cells) else int, cells)))
     return contents

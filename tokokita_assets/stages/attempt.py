@@ -16,13 +16,13 @@ from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.stages.outcome import Failed, Outcome
 from tokokita_assets.timeouts import WorkerPair
 
-# Small days are built together, since a call into pandas costs more than their rows do. No day
-# that lake.parquet counts as large fits in a batch with another.
-_BATCH_ROWS = 100_000
+# Small days are built together, since a call into pandas costs more than their rows do. A day that
+# lake.parquet counts as large is built alone.
+_BATCH_ROWS, _LARGE_DAY_ROWS = 200_000, 100_000
 _BATCH_DAYS = 100
 # A batch takes well under a second. One that fails or stalls is taken apart, and each day gets its own limit.
 _BATCH_PATIENCE_S = 10
-_WORTH_A_HELPER = 4
+_WORTH_A_HELPER = 3
 _BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
 
 
@@ -97,7 +97,9 @@ class Attempt:
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)
             calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
-            many_small = len(batches) >= _WORTH_A_HELPER and max(map(self.snapshot.rows, days)) < _BATCH_ROWS
+            many_small = (
+                len(batches) >= _WORTH_A_HELPER and max(map(self.snapshot.rows, days)) < _LARGE_DAY_ROWS
+            )
             leading = self.home, self.stage, self.force
             taken_apart: list[list[date]] = []
             for position, result in self.worker.share(_BUILD_BATCH, leading, calls, with_helper=many_small):
@@ -114,10 +116,12 @@ class Attempt:
         batch: list[date] = []
         rows = 0
         for day in days:
-            rows += self.snapshot.rows(day) + 1
-            if batch and (rows > _BATCH_ROWS or len(batch) == _BATCH_DAYS):
+            size = self.snapshot.rows(day) + 1
+            size = size if size <= _LARGE_DAY_ROWS else _BATCH_ROWS
+            if batch and (rows + size > _BATCH_ROWS or len(batch) == _BATCH_DAYS):
                 yield batch
-                batch, rows = [], self.snapshot.rows(day) + 1
+                batch, rows = [], 0
             batch.append(day)
+            rows += size
         if batch:
             yield batch
