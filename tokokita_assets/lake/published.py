@@ -59,9 +59,8 @@ def _read(path: Path, stamp: str) -> Contents:
     head, _, body = path.read_bytes().decode("utf-8-sig", errors="replace").partition("\n")
     header, has_quotes = head.split(","), '"' in body
     contents = Contents(stamp=stamp, rows=body.count("\n"), rejected=body.count(",rejected,"))
-    with suppress(
-        ArithmeticError, ValueError, IndexError, csv.Error
-    ):  # Then it has no sum, which fails the check.
+    # A spoiled file has no sum, which fails the check.
+    with suppress(ArithmeticError, ValueError, IndexError, csv.Error):
         rows = list(csv.reader(io.StringIO(body, newline=""))) if has_quotes else []
         contents.rows = len(rows) or contents.rows
         if "omzet" in header:
