@@ -5,6 +5,7 @@ remove. Of the matching steps, counted across processes, those numbered `first` 
 """
 
 import errno
+import fcntl
 import json
 import os
 import re
@@ -46,6 +47,7 @@ ACTIONS = {
 def step(name, path):
     if str(path).startswith(FAULT["home"]) and re.search(FAULT["match"], f"{name} {path}"):
         with open(FAULT["log"], "a+") as log:  # noqa: PTH123 - pathlib would slow every process's start
+            fcntl.flock(log, fcntl.LOCK_EX)  # Or two threads could take one number and skip another.
             log.write(f"{os.getpid()} {time.time()}\n")
             log.seek(0)
             number = len(log.readlines())
