@@ -152,7 +152,7 @@ def _restatements(snapshot: Snapshot, state: DayState) -> Iterator[str]:
 def _order(states: DayStates, typed: str) -> Iterator[str]:
     snapshot = states.snapshot
     _keep_pandas_from_arrow()
-    # A shell takes Shopify's "#1001" for a comment.
+    # A shell takes an id such as "#1001" for a comment.
     for order_id in (typed, f"#{typed}"):
         if versions := versions_of(snapshot, order_id):
             break
