@@ -67,5 +67,6 @@ def _read(path: Path, stamp: str) -> Contents:
             at = header.index("omzet")
             # Splitting all the cells at once is several times as fast as `csv`.
             cells = [row[at] for row in rows] or body.replace("\n", ",").split(",")[:-1][at :: len(header)]
-            contents.revenue = Decimal(sum(map(Decimal if "." in "".join(cells) else int, cells)))
+            total = sum(map(Decimal, cells)) if "." in "".join(cells) else sum(map(int, cells))
+            contents.revenue = Decimal(total)
     return contents
