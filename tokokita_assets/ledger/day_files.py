@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokokita_assets.days import batches_by_rows
 from tokokita_assets.errors import PipelineError
 from tokokita_assets.intake.rows import constant, encoded
 from tokokita_assets.lake.frames import empty_table
@@ -106,16 +107,7 @@ def read_days(
 
 
 def in_chunks(rows: Mapping[date, int]) -> Iterator[list[date]]:
-    chunk: list[date] = []
-    size = 0
-    for day in sorted(rows):
-        if chunk and size + rows[day] > CHUNK_ROWS:
-            yield chunk
-            chunk, size = [], 0
-        chunk.append(day)
-        size += rows[day]
-    if chunk:
-        yield chunk
+    return batches_by_rows(sorted(rows.items()), CHUNK_ROWS)
 
 
 def stacked(tables: Sequence[pa.Table], **labels: Sequence[int]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from tokokita_assets.days import batches_by_rows
 from tokokita_assets.errors import Fault, PipelineError
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.stage import CLEAN
@@ -12,17 +13,8 @@ _ROWS_AT_ONCE = 100_000
 
 
 def batches(states: Sequence[DayState]) -> Iterator[list[DayState]]:
-    batch: list[DayState] = []
-    rows = 0
-    for state in states:
-        size = state.record.builds[CLEAN.name].facts.rows
-        if batch and rows + size > _ROWS_AT_ONCE:
-            yield batch
-            batch, rows = [], 0
-        batch.append(state)
-        rows += size
-    if batch:
-        yield batch
+    sizes = ((state, state.record.builds[CLEAN.name].facts.rows) for state in states)
+    return batches_by_rows(sizes, _ROWS_AT_ONCE)
 
 
 @contextmanager

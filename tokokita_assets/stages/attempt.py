@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from tokokita_assets.days import batches_by_rows
 from tokokita_assets.errors import Fault, fault_of
 from tokokita_assets.intake.listing import STILL_GROWING, named_day
 from tokokita_assets.lake.home import Home
@@ -93,7 +94,8 @@ class Attempt:
         self.snapshot = Snapshot(self.home, self.snapshot.settings, ledger)
 
     def _build(self, days: Sequence[date]) -> Iterator[Outcome]:
-        batches = list(self._batches(days))
+        sizes = ((day, self._batch_share(day)) for day in days)
+        batches = list(batches_by_rows(sizes, _BATCH_ROWS, _BATCH_DAYS))
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)
             calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
@@ -112,16 +114,6 @@ class Attempt:
                     yield Failed(batch[0], result if isinstance(result, Fault) else fault_of(result))
             batches = taken_apart
 
-    def _batches(self, days: Sequence[date]) -> Iterator[list[date]]:
-        batch: list[date] = []
-        rows = 0
-        for day in days:
-            size = self.snapshot.rows(day) + 1
-            size = size if size <= _LARGE_DAY_ROWS else _BATCH_ROWS
-            if batch and (rows + size > _BATCH_ROWS or len(batch) == _BATCH_DAYS):
-                yield batch
-                batch, rows = [], 0
-            batch.append(day)
-            rows += size
-        if batch:
-            yield batch
+    def _batch_share(self, day: date) -> int:
+        rows = self.snapshot.rows(day) + 1
+        return rows if rows <= _LARGE_DAY_ROWS else _BATCH_ROWS
