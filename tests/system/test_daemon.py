@@ -117,7 +117,8 @@ def test_terminate_cancels_at_work_and_in_backoff_and_a_missed_deadline_is_told_
     for run_id in (working, waiting):
         up.terminate(run_id)
         assert up.outcome(run_id, 15) == "CANCELED"
-    up.wait_for_ticks("catch_up", 2)
+    wait_until(lambda: webhook.alerts, what="the deadline's alert")
+    up.wait_for_ticks("alert_outbox", 2)
     assert len(up.runs()) == 2
     assert [is_alive(pid) for pid, _ in shop.fault_hits()] == [False]
     assert webhook.titles == [f"TokoKita: no gold for {shop.home.load_settings().yesterday()} by 06:00"]
