@@ -33,7 +33,11 @@ from tokokita_assets.threads import in_parallel
 
 
 def read_entry(
-    settings: Settings, folder: Path, first_seen: Mapping[str, tuple[str, float] | None], entry: Entry
+    settings: Settings,
+    folder: Path,
+    first_seen: Mapping[str, tuple[str, float] | None],
+    movable: Mapping[str, str],
+    entry: Entry,
 ) -> Arrival:
     """Known content is read under the name and time that it first had, or, if that is None, not parsed."""
     started, arrival = time.monotonic(), Arrival(entry)
@@ -41,7 +45,10 @@ def read_entry(
         make_folder(folder)
         with opened(entry, settings, folder) as file:
             arrival.content = digest_of_file(file)
-            if seen := first_seen.get(arrival.content, (entry.name, entry.saved_at)):
+            if source := movable.get(arrival.content):
+                arrival.is_moved = source_folder(entry.name) not in (None, source)
+            as_it_is = entry.name, entry.saved_at
+            if seen := as_it_is if arrival.is_moved else first_seen.get(arrival.content, as_it_is):
                 file_name, saved_at = seen
                 tables = tables_in(file_name, file, settings, folder)
                 arrival.tables = [lay_out(folder, file_name, name, saved_at, rows) for name, rows in tables]

@@ -81,7 +81,11 @@ class Copies:
         refund = refunds.groupby([sale[refunds.index], "day", "time"], dropna=False).ngroup() + len(versions)
         order = refund.reindex(sale.index).fillna(sale).astype(np.int64)
         return versions.assign(
-            sale=sale, order=order, has_id=has_id, may_restart=marketplace.isna() & ~is_daily
+            sale=sale,
+            order=order,
+            has_id=has_id,
+            is_global=marketplace.notna(),
+            may_restart=marketplace.isna() & ~is_daily,
         )
 
     def _deleted_at(self, versions: pd.DataFrame) -> "pd.Series[int]":

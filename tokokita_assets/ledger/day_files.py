@@ -131,6 +131,7 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
             "final": lines["final"],
             # Sums of hashes, so that the order of an order's lines does not matter.
             "lines": lines["isi"],
+            "products": pd.util.hash_pandas_object(lines["produk"], index=False),
             "text": text,
         }
     )
@@ -142,6 +143,7 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
         progress=("progress", "max"),
         final=("final", "max"),
         lines=("lines", "sum"),
+        products=("products", "sum"),
         text=("text", "sum"),
     )
     first = rows[["id_pesanan", "pengembalian", "makna", "sumber", "berkas", "baris"]].take(

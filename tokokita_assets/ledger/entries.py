@@ -68,6 +68,8 @@ class Delivery(BaseModel):
     """A fingerprint of the settings and the code that read it."""
     seconds: float = 0
     tables: list[Table]
+    moved_from: str = ""
+    """Its name before it was moved to settle which till it is from."""
     follows: str | None = None
     """The delivery that had this name before."""
     replaces_whole: bool = False

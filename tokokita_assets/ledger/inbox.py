@@ -203,7 +203,7 @@ class Inbox:
             it.content: None if it.reading == self.reading else (it.name, it.saved_at)
             for it in ledger.deliveries.values()
         }
-        leading = self.settings, folder, first_seen | dict.fromkeys(ledger.retractions)
+        leading = self.settings, folder, first_seen | dict.fromkeys(ledger.retractions), ledger.movable()
         calls = [((entry,), limit(entry)) for entry in files]
         many_small = len(files) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in files)
         arrivals = []

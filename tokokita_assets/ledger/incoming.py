@@ -30,5 +30,7 @@ class Arrival:
     content: str = ""
     tables: list[IncomingTable] | None = None
     """None for content that the ledger already knows."""
+    is_moved: bool = False
+    """It was moved to another source's folder to settle a doubt, and is read as that source's."""
     fault: Fault | None = None
     seconds: float = 0

@@ -20,6 +20,8 @@ from tokokita_assets.ledger.entries import DayFile, Delivery, Entry, Retraction,
 from tokokita_assets.ledger.names import copy_number
 from tokokita_assets.ledger.sources import sources_of
 
+SHARED_IDS = "shared_ids"
+
 
 class Verdict(BaseModel):
     """What became of some of a day's versions."""
@@ -176,6 +178,17 @@ class Ledger(Stored):
             for day in live.held:
                 by_day.setdefault(day, []).append(live)
         return by_day
+
+    def movable(self) -> dict[str, str]:
+        """By content, the sources that may be two tills. Moving a file out of one gives it a new source."""
+        unsure = {
+            live.source
+            for day, standing in self.standing.items()
+            if (doubt := standing.doubt) and doubt.code == SHARED_IDS
+            for live in self.holders(day)
+            if live.table.name == doubt.file
+        }
+        return {live.delivery.content: live.source for live in self.live if live.source in unsure}
 
     def deliveries_in(self, names: Iterable[str]) -> set[str]:
         """The deliveries that these inbox names last held."""

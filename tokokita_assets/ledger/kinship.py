@@ -4,7 +4,7 @@
 is stored; `table` is its table's id; and within a `scope`, equal numbers in `order` are one order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
@@ -15,16 +15,29 @@ from tokokita_assets.ledger.entries import Agreement, Table
 
 # So many equal orders in two folders are no coincidence, whatever else the folders hold.
 _CERTAIN_ORDERS, _CERTAIN_SHARE = 5, 0.8
+_FEW_CORRECTIONS = 5
 
 
 def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     """A shop's own ids mean one order in two folders only if the folders agree on them."""
     own = sales[~sales["is_global"] & ~sales["is_refund"]]
+    if own["scope"].nunique() < 2:
+        return
+    of_day = own.groupby(["day", "scope"])
+    own = own.assign(orders=of_day["order"].transform("nunique"), times=of_day["time"].transform("nunique"))
     own = own[own.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
     others = own.drop_duplicates(["day", "order", "scope", "time", "lines"])
     pairs = own[own["origin"] >= 0].merge(others, on=["day", "order", "layout"], suffixes=("", "_other"))
     pairs = pairs[(pairs["scope"] != pairs["scope_other"]) & (pairs["origin_other"] < pairs["origin"])]
-    pairs["agrees"] = (pairs["time"] == pairs["time_other"]) & (pairs["lines"] == pairs["lines_other"])
+    same_time = pairs["time"] == pairs["time_other"]
+    corrections = _corrections(pairs[same_time])
+    pairs["agrees"] = same_time & (
+        (pairs["lines"] == pairs["lines_other"]) | pairs.index.isin(corrections.index)
+    )
+    for origin, days in corrections[corrections["orders"] < corrections["orders_other"]].groupby("origin")[
+        "day"
+    ]:
+        _disown(incoming[int(str(origin))], days)
     orders = pairs.sort_values("agrees").drop_duplicates(
         ["origin", "scope_other", "day", "order"], keep="last"
     )
@@ -36,6 +49,19 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
             _join(incoming[origin], other)
         else:
             incoming[origin].agreements.append(Agreement(other, int(shared), int(agreeing)))
+
+
+def _corrections(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Of pairs with the same id and time, those that are all that one folder has of a much fuller day.
+
+    Two tills do not ring up the same numbers at the same moments, so their lines may differ.
+    """
+    matched = pairs.groupby(["day", "scope", "scope_other"])["order"].transform("nunique")
+    is_all = matched == pairs[["orders", "orders_other"]].min(axis="columns")
+    is_few = (matched <= _FEW_CORRECTIONS) & (
+        2 * matched <= pairs[["times", "times_other"]].max(axis="columns")
+    )
+    return pairs[is_all & is_few]
 
 
 def link_within_scopes(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
@@ -58,9 +84,13 @@ def disown_partial_days(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     repeats = sales.assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
     counts: Any = repeats.groupby(["day", "origin", "other"], observed=True).size()
     for (day, origin, other), count in counts.items():
-        table = incoming[origin]
-        if not table.is_named_for_period and count == sizes[day, table.id] < sizes[day, other] / 2:
-            table.spans = spans_without(table.spans, [date.fromordinal(day)])
+        if count == sizes[day, incoming[origin].id] < sizes[day, other] / 2:
+            _disown(incoming[origin], [day])
+
+
+def _disown(table: Table, days: Iterable[int]) -> None:
+    if not table.is_named_for_period:
+        table.spans = spans_without(table.spans, [date.fromordinal(day) for day in days])
 
 
 def _join(table: Table, other: str) -> None:

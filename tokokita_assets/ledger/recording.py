@@ -59,6 +59,10 @@ class Recording:
             if arrival.content in ledger.retractions:
                 continue
             known = self.by_content.get(arrival.content)
+            if known and arrival.is_moved:
+                # With no tables, it is not taken for a copy of what it was under its old source.
+                moved = {"name": arrival.entry.name, "moved_from": known.name, "reading": "", "tables": []}
+                known = ledger.deliveries[known.id] = known.model_copy(update=moved)
             if arrival.tables is not None and not (known and known.reading == self.reading):
                 tables = [replace(it, table=it.table.model_copy(deep=True)) for it in arrival.tables]
                 incoming += tables
@@ -173,7 +177,7 @@ def save_together(deliveries: Iterable[Delivery]) -> None:
 
 
 def table_id(delivery: Delivery, table: Table) -> str:
-    return fingerprint(delivery.id, table.name.removeprefix(delivery.name))[:12]
+    return fingerprint(delivery.id + delivery.moved_from, table.name.removeprefix(delivery.name))[:12]
 
 
 def _one_of_each(arrivals: Sequence[Arrival]) -> list[Arrival]:

@@ -10,7 +10,7 @@ from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.phrases import counted, table_key
 from tokokita_assets.settings import Settings
 
-_MANY_MOVED = 5
+MANY_ORDERS = 5
 _FIRST_NUMBER = r"(?:^|\D)0*1$"
 
 
@@ -64,14 +64,14 @@ def restarting(days: pd.DataFrame, days_with_orders: "pd.Series[int]") -> set[st
     is_habit = 2 * days.groupby("source", observed=True)["day"].transform("size") > (
         days["source"].astype(object).map(days_with_orders)
     )
-    is_sure = days["from_one"] | (days["differing"] >= _MANY_MOVED) | ((days["differing"] > 1) & is_habit)
+    is_sure = days["from_one"] | (days["differing"] >= MANY_ORDERS) | ((days["differing"] > 1) & is_habit)
     return set(days.loc[is_sure, "source"])
 
 
 def doubts(days: pd.DataFrame) -> dict[date, Fault]:
     """The days whose orders may have moved or may be other sales."""
     both_days = days.groupby("source", observed=True)["day"].transform("size") > 1
-    unsure = days["from_one"] | (days["recurring"] >= _MANY_MOVED) | (both_days & (days["differing"] > 0))
+    unsure = days["from_one"] | (days["recurring"] >= MANY_ORDERS) | (both_days & (days["differing"] > 0))
     return {
         date.fromordinal(day): Fault(
             "reused_ids",

@@ -7,7 +7,7 @@ from datetime import date
 import pandas as pd
 
 from tokokita_assets.lake.home import Home
-from tokokita_assets.ledger import restarts
+from tokokita_assets.ledger import clashes, restarts
 from tokokita_assets.ledger.copies import Copies
 from tokokita_assets.ledger.day_files import in_chunks, read_days
 from tokokita_assets.ledger.index import Ledger, Standing, Verdict
@@ -75,6 +75,6 @@ def _compare(settings: Settings, ledger: Ledger, found: Copies, days: set[date])
         if sources := restarts.restarting(recurring, pd.Series(days_with_orders)):
             ledger.restarting = sorted({*ledger.restarting, *sources})
             raise _NumbersRestart
-    doubts = restarts.doubts(recurring)
+    doubts = restarts.doubts(recurring) | clashes.doubts(found, settings)
     for day, verdicts in verdicts_by_day(found, days).items():
         ledger.standing[day] = Standing(verdicts=verdicts, doubt=doubts.get(day))

@@ -26,7 +26,8 @@ def sources_of(tables: Sequence[Table]) -> dict[str, str]:
         by_folder[table.folder].append(table)
 
     def name_of(group: str) -> str:
-        counts = Counter(table.folder for table in groups[group])
+        exports = [table for table in groups[group] if table.spans]  # A short correction has none.
+        counts = Counter(table.folder for table in exports or groups[group])
         tied = [folder for folder, count in counts.items() if count == max(counts.values())]
         if len(tied) == 1:
             return tied[0]

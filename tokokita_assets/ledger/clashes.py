@@ -1,0 +1,60 @@
+"""Notice two tills in one folder, whose receipts would be taken for corrections of each other."""
+
+from datetime import date
+
+import pandas as pd
+
+from tokokita_assets.errors import Fault
+from tokokita_assets.ledger.copies import Copies
+from tokokita_assets.ledger.index import SHARED_IDS, LiveTable
+from tokokita_assets.ledger.restarts import MANY_ORDERS, daily_sources
+from tokokita_assets.phrases import counted, table_key
+from tokokita_assets.settings import Settings
+
+# Two tills that count from 1 may agree on their first receipts by chance.
+_LOW_NUMBER = r"(?:^|\D)0*[1-3]$"
+
+
+def doubts(found: Copies, settings: Settings) -> dict[date, Fault]:
+    """The days on which two files of a source give most of the ids that they share to other sales."""
+    unique = [name for name, source in settings.sources.items() if source.order_ids == "unique"]
+    clashes = _clashes(found.versions[~found.versions["source"].isin(unique)])
+    faults: dict[date, Fault] = {}
+    for ordinal, first, later, count in clashes.itertuples(index=False):
+        day, one, other = date.fromordinal(ordinal), found.ledger.live[first], found.ledger.live[later]
+        if day not in faults:
+            shared = set(found.held_by(one, day)["order"]) & set(found.held_by(other, day)["order"])
+            if 2 * count > len(shared):
+                faults[day] = _fault(one, other, count, one.source in daily_sources(found.ledger, settings))
+    return faults
+
+
+def _clashes(versions: pd.DataFrame) -> pd.DataFrame:
+    """For each day and pair of tables, how many ids stand for other sales, if that is more than a slip."""
+    sales = versions[~versions["is_global"] & ~versions["is_refund"] & versions["time"].notna()]
+    sales = sales[sales.duplicated(["day", "order"], keep=False)]
+    sales = sales.drop_duplicates(["day", "order", "time", "lines"])
+    pairs = sales.merge(sales, on=["day", "order"], suffixes=("", "_later"))
+    pairs = pairs[pairs["first"] < pairs["first_later"]]
+    # A correction changes an order's time or its lines. With dates alone, only the products can tell.
+    is_other_sale = (pairs["time"] != pairs["time_later"]) & (pairs["lines"] != pairs["lines_later"])
+    has_date_alone = pairs["time"] == pairs["time"].dt.normalize()
+    pairs = pairs[is_other_sale | (has_date_alone & (pairs["products"] != pairs["products_later"]))]
+    counts = (
+        pairs.assign(from_one=pairs["order_id"].str.contains(_LOW_NUMBER))
+        .groupby(["day", "first", "first_later"], as_index=False)
+        .agg(count=("order", "size"), from_one=("from_one", "any"))
+    )
+    is_many = (counts["count"] >= MANY_ORDERS) | (counts["from_one"] & (counts["count"] > 1))
+    return counts[is_many].drop(columns="from_one")
+
+
+def _fault(one: LiveTable, other: LiveTable, count: int, restarts_daily: bool) -> Fault:
+    settle = f'under [sources.{table_key(one.source)}] in tokokita.toml, set order_ids = "unique"'
+    return Fault(
+        SHARED_IDS,
+        f"it has {counted(count, 'order id')} that {one.table.name} gives to other sales of this day",
+        "if they are from two tills, move one till's files into a folder of their own; "
+        f"if one file corrects the other, {'retract the wrong one' if restarts_daily else settle}",
+        other.table.name,
+    )
