@@ -40,7 +40,7 @@ def _clashes(versions: pd.DataFrame) -> pd.DataFrame:
     is_other_sale = (pairs["time"] != pairs["time_later"]) & (pairs["lines"] != pairs["lines_later"])
     has_date_alone = pairs["time"] == pairs["time"].dt.normalize()
     pairs = pairs[is_other_sale | (has_date_alone & (pairs["products"] != pairs["products_later"]))]
-    counts = (
+    counts: pd.DataFrame = (
         pairs.assign(from_one=pairs["order_id"].str.contains(_LOW_NUMBER))
         .groupby(["day", "first", "first_later"], as_index=False)
         .agg(count=("order", "size"), from_one=("from_one", "any"))
