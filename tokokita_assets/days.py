@@ -5,6 +5,8 @@ from datetime import date, timedelta
 from typing import TypeVar
 
 ONE_DAY = timedelta(days=1)
+# A day this large is always built alone, so its Parquet dictionaries hold nothing of other days.
+LARGE_DAY_ROWS = 100_000
 _Day = TypeVar("_Day")
 
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.shop import BUYER, DAY, HEADER, line
-from tokokita_assets.lake.parquet import LARGE_DAY_ROWS
+from tokokita_assets.days import LARGE_DAY_ROWS
 from tokokita_assets.lake.stage import CLEAN
 from tokokita_assets.stages import clean
 

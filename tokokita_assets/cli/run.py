@@ -22,7 +22,8 @@ from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
 from tokokita_assets.report.freshness import WRITE_REPORT, is_report_stale
 from tokokita_assets.settings import Settings
-from tokokita_assets.stages.reading import read_inbox
+from tokokita_assets.stages.attempt import BUILD_BATCH
+from tokokita_assets.stages.reading import InboxRead, read_inbox
 from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import WorkerPair
 
@@ -147,9 +148,13 @@ class Command:
         if not inbox.changed(listing, ledger) and not inbox.needs_upkeep(listing, ledger):
             return states
         with claim(self.home, f"read-{uuid.uuid4().hex}"), progress_bar("Reading the inbox") as advance:
-            reading = in_background(
-                lambda: read_inbox(inbox, listing, oldest_first=oldest_first, on_read=advance)
-            )
+
+            def read() -> InboxRead:
+                found = read_inbox(inbox, listing, oldest_first=oldest_first, on_read=advance)
+                self.worker.preload(BUILD_BATCH)
+                return found
+
+            reading = in_background(read)
             self.launcher.load_definitions(self.settings)  # On the other core meanwhile.
             self.launcher.show_read(reading.result())
         return DayStates.load(self.home)

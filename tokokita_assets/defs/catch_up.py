@@ -20,10 +20,10 @@ from tokokita_assets.lake import schedule
 from tokokita_assets.lake.locks import claims
 from tokokita_assets.lake.schedule import READ_THE_INBOX, NextRun, next_runs
 from tokokita_assets.lake.states import DayStates
-from tokokita_assets.ledger.inbox import Inbox, Listing
+from tokokita_assets.ledger.inbox import READ_ENTRY, RECORD, Inbox, Listing
 from tokokita_assets.phrases import counted, day_list
 from tokokita_assets.settings import Settings
-from tokokita_assets.stages.reading import InboxRead, read_inbox, warm_up
+from tokokita_assets.stages.reading import InboxRead, read_inbox
 from tokokita_assets.threads import in_background
 from tokokita_assets.timeouts import WorkerPair
 
@@ -115,7 +115,8 @@ class _CatchUp:
         """The worker starts while the files come to rest."""
         quiet_at = min(time.time(), max(entry.changed_at for entry in news)) + schedule.QUIET_S
         with WorkerPair() as worker:
-            warm_up(worker)
+            worker.preload(READ_ENTRY)
+            worker.preload(RECORD)
             time.sleep(max(quiet_at - time.time(), 0))
             while (listing := self._watch.listing(fresh=True)) is None:
                 continue  # Each call waits for the listing.

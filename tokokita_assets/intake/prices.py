@@ -104,7 +104,7 @@ def quantity_mark(columns: Columns, meaning: Meaning) -> Mark | None:
     if meaning.quantity_decimal or "jumlah" not in columns:
         return meaning.quantity_decimal
     quantities = _values(columns["jumlah"])
-    for mark in _MARKS:
+    for mark in (mark for mark in _MARKS if pc.any(pc.match_substring(quantities, mark)).as_py()):
         if not len(either_way := _matching(quantities, rf"^\s*-?\d{{1,3}}[{mark}]\d{{3}}\s*$")):
             continue
         only_decimal = _matching(quantities, rf"^\s*-?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4}}))\s*$")

@@ -24,7 +24,7 @@ from tokokita_assets.intake.swapped_dates import refuse_swapped_dates
 from tokokita_assets.intake.table import RaggedRow, TextTable, check_cell_lengths
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.orders.fields import FIELD_OF_KEY
-from tokokita_assets.parsing.arrays import Integers, Mask
+from tokokita_assets.parsing.arrays import Integers, Mask, encoded
 from tokokita_assets.parsing.times import Times, parse_times
 from tokokita_assets.phrases import counted
 from tokokita_assets.settings import Settings
@@ -38,11 +38,6 @@ class Rows:
     latest: datetime | None
     meaning: Meaning
     refunds: Mask
-
-
-def encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _encoded_if_repetitive(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

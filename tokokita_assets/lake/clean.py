@@ -10,12 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokokita_assets.days import LARGE_DAY_ROWS
 from tokokita_assets.errors import refusal
 from tokokita_assets.lake.frames import empty_table
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet
+from tokokita_assets.lake.parquet import read_parquet
 from tokokita_assets.lake.stage import CLEAN
-from tokokita_assets.parsing.arrays import Mask, from_codes, from_distinct
+from tokokita_assets.parsing.arrays import Mask, encoded, from_codes, from_distinct, in_one_piece
 from tokokita_assets.threads import in_parallel
 
 _NAMES = [column.name for column in CLEAN.columns]
@@ -77,20 +78,16 @@ def _for_pandas(column: pa.ChunkedArray, rows: Mask | slice, is_id: bool) -> Any
     if is_id:
         return pd.array(column, dtype="str")[rows]
     if pa.types.is_dictionary(column.type) or pa.types.is_string(column.type):
-        texts = _whole(column.dictionary_encode())
+        texts = encoded(column)
         alphabetical = pc.sort_indices(texts.dictionary)
         place = np.argsort(alphabetical).astype(np.min_scalar_type(-len(alphabetical) - 1))
         row_codes = place.take(texts.indices.to_numpy(), mode="clip")[rows]
         return from_distinct(row_codes, texts.dictionary.take(alphabetical))
     if not (pa.types.is_decimal(column.type) or pa.types.is_integer(column.type)):
         return column.to_numpy()[rows]
-    values = _whole(column)
+    values = in_one_piece(column)
     # A decimal's first eight bytes are its ten-thousandths. Reading them in place is far quicker than a cast.
     width = values.type.byte_width
     numbers = np.ndarray(len(values), f"<i{min(width, 8)}", values.buffers()[1] or b"", strides=width)
     missing = values.is_null().to_numpy(zero_copy_only=False)
     return pd.arrays.IntegerArray(np.require(numbers[rows], requirements=["C", "W"]), missing[rows])
-
-
-def _whole(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -6,11 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tokokita_assets.days import LARGE_DAY_ROWS
 from tokokita_assets.lake.files import FORMAT_VERSION, check_format
 
 _FORMAT_KEY = b"tokokita_format"
-# A day this large is always built alone, so its dictionaries hold nothing of other days.
-LARGE_DAY_ROWS = 100_000
 _RISING = {"baris", "urutan", "versi"}
 _MOSTLY_DISTINCT = {"id_pesanan", *_RISING}
 # A dictionary's index takes under 3 bytes a row, and text in full takes 4 and its length.

@@ -1,6 +1,7 @@
 """The schema of a layout."""
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import (
@@ -116,6 +117,7 @@ class Layout(_KeyForEachField):
         return Statuses(**{name: getattr(self, name) for name in Statuses.model_fields})
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """Headers match whatever their case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()

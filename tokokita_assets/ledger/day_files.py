@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.days import batches_by_rows
+from tokokita_assets.days import LARGE_DAY_ROWS, batches_by_rows
 from tokokita_assets.errors import PipelineError
-from tokokita_assets.intake.rows import constant, encoded
+from tokokita_assets.intake.rows import constant
 from tokokita_assets.lake.frames import empty_table
 from tokokita_assets.lake.home import Home
-from tokokita_assets.lake.parquet import LARGE_DAY_ROWS, read_parquet, refuse_newer_parquet
+from tokokita_assets.lake.parquet import read_parquet, refuse_newer_parquet
 from tokokita_assets.layouts import Meaning
 from tokokita_assets.ledger.damage import damaged_rows
 from tokokita_assets.ledger.entries import DayFile
@@ -23,7 +23,7 @@ from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.orders.fields import FIELDS, TEXT_COLUMNS
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.orders.schema import RAW
-from tokokita_assets.parsing.arrays import from_distinct
+from tokokita_assets.parsing.arrays import encoded, from_distinct
 from tokokita_assets.threads import in_parallel
 
 # Rows that are compared at once, so that memory does not grow with the shop's history.

@@ -27,8 +27,8 @@ from tokokita_assets.timeouts.worker import Function
 
 LOCAL_FOLDER = "inbox/"
 # Named as text, since only the worker should import pandas.
-_READ_ENTRY = "tokokita_assets.ledger.arrivals:read_entry"
-_RECORD = "tokokita_assets.ledger.recording:record"
+READ_ENTRY = "tokokita_assets.ledger.arrivals:read_entry"
+RECORD = "tokokita_assets.ledger.recording:record"
 # A second worker takes a second to start, and two large files at once would double the memory.
 _WORTH_A_HELPER, _SMALL_BYTES = 200, 20_000_000
 _DAYS_IN_ONE_LIMIT = 30
@@ -207,7 +207,7 @@ class Inbox:
         calls = [((entry,), limit(entry)) for entry in files]
         many_small = len(files) >= _WORTH_A_HELPER and all(entry.size < _SMALL_BYTES for entry in files)
         arrivals = []
-        for position, outcome in self.worker.share(_READ_ENTRY, leading, calls, with_helper=many_small):
+        for position, outcome in self.worker.share(READ_ENTRY, leading, calls, with_helper=many_small):
             if isinstance(outcome, Exception):
                 outcome = Arrival(files[position], fault=fault_of(outcome).about(files[position].name))
             arrivals.append(outcome)
@@ -232,7 +232,7 @@ class Inbox:
             return ledger
         days = sum(len(table.days) for arrival in arrivals for table in arrival.tables or ())
         arguments = self.home, self.settings, self.reading, arrivals, self._unchanged(listing, ledger)
-        self.worker.call(_RECORD, *arguments, timeout_s=self.timeout_s * (2 + days / _DAYS_IN_ONE_LIMIT))
+        self.worker.call(RECORD, *arguments, timeout_s=self.timeout_s * (2 + days / _DAYS_IN_ONE_LIMIT))
         return self._load(locked=True)
 
     @contextmanager

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 
 from tokokita_assets.errors import refusal
 from tokokita_assets.intake.prices import refund_rows
-from tokokita_assets.intake.rows import Rows, encoded
+from tokokita_assets.intake.rows import Rows
 from tokokita_assets.lake.files import digest_at, digest_of, fingerprint, make_folder, replace_file, stamp_at
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import read_parquet
@@ -31,6 +31,7 @@ from tokokita_assets.ledger.journal import commit, put_away_format_1
 from tokokita_assets.ledger.names import content_with_no_rows
 from tokokita_assets.ledger.recording import save_together, table_id
 from tokokita_assets.ledger.storing import store
+from tokokita_assets.parsing.arrays import encoded
 from tokokita_assets.parsing.times import parse_times
 from tokokita_assets.settings import Settings
 

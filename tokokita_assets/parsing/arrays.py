@@ -12,6 +12,17 @@ Mask = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
 
 
+def in_one_piece(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Unlike `combine_chunks`, this does not copy a lone chunk."""
+    if isinstance(values, pa.ChunkedArray):
+        return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    return values
+
+
+def encoded(texts: pa.ChunkedArray) -> pa.DictionaryArray:
+    return in_one_piece(texts if pa.types.is_dictionary(texts.type) else texts.dictionary_encode())
+
+
 def codes(column: "pd.Series[Any]") -> Integers:
     """In a column of plain text, each row counts as a value of its own."""
     return np.arange(len(column), dtype=np.int32) if column.dtype == "str" else column.array.codes
@@ -19,8 +30,8 @@ def codes(column: "pd.Series[Any]") -> Integers:
 
 def distinct(column: "pd.Series[Any]") -> pa.Array:
     """The values that `codes` point into."""
-    values = pa.array((column if column.dtype == "str" else column.cat.categories).array, pa.large_string())
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    values = column if column.dtype == "str" else column.cat.categories
+    return in_one_piece(pa.array(values.array, pa.large_string()))
 
 
 def integer_parts(column: "pd.Series[Any]") -> tuple[Integers, Mask]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokokita_assets.parsing.arrays import Integers
+from tokokita_assets.parsing.arrays import Integers, in_one_piece
 
 # A spreadsheet set to Indonesian splits cells at semicolons, whatever the quotes say.
 _FORMULA_START = r'(^|[;\t\r\n])([\s"]*[=+@-])'
@@ -15,7 +15,7 @@ _PLAIN_NEGATIVE = r"^-[0-9][0-9.,]*$"
 
 
 def text_cells(values: pa.Array | pa.ChunkedArray) -> pa.Array:
-    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    values = in_one_piece(values)
     if pa.types.is_integer(values.type):
         return values.cast(pa.large_string())
     if pa.types.is_dictionary(values.type):

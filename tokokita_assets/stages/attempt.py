@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import ceil
 
-from tokokita_assets.days import batches_by_rows
+from tokokita_assets.days import LARGE_DAY_ROWS, batches_by_rows
 from tokokita_assets.errors import Fault, fault_of
 from tokokita_assets.intake.listing import STILL_GROWING, named_day
 from tokokita_assets.lake.home import Home
@@ -17,14 +18,12 @@ from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.stages.outcome import Failed, Outcome
 from tokokita_assets.timeouts import WorkerPair
 
-# Small days are built together, since a call into pandas costs more than their rows do. A day that
-# lake.parquet counts as large is built alone.
-_BATCH_ROWS, _LARGE_DAY_ROWS = 200_000, 100_000
-_BATCH_DAYS = 100
+# Small days are built together, since a call into pandas costs more than their rows do.
+_BATCH_ROWS, _BATCH_DAYS = 200_000, 100
 # A batch takes well under a second. One that fails or stalls is taken apart, and each day gets its own limit.
 _BATCH_PATIENCE_S = 10
 _WORTH_A_HELPER = 3
-_BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
+BUILD_BATCH = "tokokita_assets.stages.batch:build_batch"
 
 
 @dataclass
@@ -94,17 +93,16 @@ class Attempt:
         self.snapshot = Snapshot(self.home, self.snapshot.settings, ledger)
 
     def _build(self, days: Sequence[date]) -> Iterator[Outcome]:
-        sizes = ((day, self._batch_share(day)) for day in days)
-        batches = list(batches_by_rows(sizes, _BATCH_ROWS, _BATCH_DAYS))
+        batches = self._batches(days)
         while batches:
             patience = min(self.timeout_s, _BATCH_PATIENCE_S)
             calls = [((batch,), self.timeout_s if len(batch) == 1 else patience) for batch in batches]
             many_small = (
-                len(batches) >= _WORTH_A_HELPER and max(map(self.snapshot.rows, days)) < _LARGE_DAY_ROWS
+                len(batches) >= _WORTH_A_HELPER and max(map(self.snapshot.rows, days)) < LARGE_DAY_ROWS
             )
             leading = self.home, self.stage, self.force
             taken_apart: list[list[date]] = []
-            for position, result in self.worker.share(_BUILD_BATCH, leading, calls, with_helper=many_small):
+            for position, result in self.worker.share(BUILD_BATCH, leading, calls, with_helper=many_small):
                 batch = batches[position]
                 if isinstance(result, list):
                     yield from result
@@ -114,6 +112,13 @@ class Attempt:
                     yield Failed(batch[0], result if isinstance(result, Fault) else fault_of(result))
             batches = taken_apart
 
-    def _batch_share(self, day: date) -> int:
-        rows = self.snapshot.rows(day) + 1
-        return rows if rows <= _LARGE_DAY_ROWS else _BATCH_ROWS
+    def _batches(self, days: Sequence[date]) -> list[list[date]]:
+        """A large day stands alone."""
+        rows = (self.snapshot.rows(day) for day in days)
+        sizes = [max(count, 1) if count < LARGE_DAY_ROWS else _BATCH_ROWS for count in rows]
+        longest = _BATCH_DAYS
+        if (needed := max(sum(sizes) / _BATCH_ROWS, len(days) / _BATCH_DAYS)) > 2:
+            longest = ceil(
+                len(days) / (2 * ceil(needed / 2))
+            )  # So both workers end together.
+        return list(batches_by_rows(zip(days, sizes, strict=True), _BATCH_ROWS, longest))

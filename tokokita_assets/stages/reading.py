@@ -1,7 +1,6 @@
 """Read the inbox and say what came of it, for whoever shows the read in Dagster."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Self
 
 from tokokita_assets.errors import Fault
@@ -10,7 +9,6 @@ from tokokita_assets.lake.withdrawal import withdraw_partial_gold
 from tokokita_assets.ledger.inbox import Inbox, Listing
 from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.ledger.journal import load_ledger
-from tokokita_assets.timeouts import Worker
 
 # Of this many new files, the oldest few are read and built first, so that some gold comes early.
 _FLOOD, _FIRST_OF_A_FLOOD = 2000, 500
@@ -41,13 +39,3 @@ def read_inbox(inbox: Inbox, listing: Listing, *, oldest_first: bool = False, **
     after = inbox.read(listing, most=_FIRST_OF_A_FLOOD if is_flood else None, **options)
     withdraw_partial_gold(Snapshot(inbox.home, inbox.settings, after))
     return InboxRead.between(before, after)
-
-
-def warm_up(worker: Worker) -> None:
-    """Have the worker load the readers now, which takes longer than a small file does."""
-    worker.call(_load_readers, timeout_s=120)
-
-
-def _load_readers() -> None:
-    import_module("tokokita_assets.ledger.recording")
-    import_module("tokokita_assets.ledger.arrivals")

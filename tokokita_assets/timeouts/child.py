@@ -5,6 +5,7 @@ import pickle
 import pkgutil
 import sys
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 
@@ -18,6 +19,10 @@ def serve(descriptor: int) -> None:
             return
         if import_root and import_root not in sys.path:
             sys.path.append(import_root)
+        if isinstance(work, str):  # Nobody waits for an answer, and a call would show any error again.
+            with suppress(Exception):
+                pkgutil.resolve_name(work)
+            continue
         try:
             function, leading, items = pickle.loads(work)
             if isinstance(function, str):

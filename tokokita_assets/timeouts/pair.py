@@ -24,6 +24,11 @@ class WorkerPair(Worker):
         super().abandon()
         self._helper.abandon()
 
+    def preload(self, function: str) -> None:
+        super().preload(function)
+        if self._helper._running:
+            self._helper.preload(function)
+
     def share(
         self, function: Function, leading: Sequence[object], calls: Calls, *, with_helper: bool
     ) -> Generator[tuple[int, Any], None, None]:

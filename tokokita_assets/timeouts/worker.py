@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -80,6 +81,11 @@ class Worker:
         finally:
             if done < len(calls):  # Interrupted: the work must not go on unwatched.
                 self.stop()
+
+    def preload(self, function: str) -> None:
+        """Have the worker import a function's module now, while the caller goes on."""
+        with suppress(WorkerDied):  # The next call starts another.
+            self._send((None, function))
 
     def stop(self) -> None:
         running, self._running = self._running, None
