@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokokita_assets.days import LARGE_DAY_ROWS
 from tokokita_assets.intake.dating import latest_time
 from tokokita_assets.intake.decoration import decoration_rows
 from tokokita_assets.intake.differences import differences
@@ -28,6 +29,7 @@ from tokokita_assets.parsing.arrays import Integers, Mask, encoded
 from tokokita_assets.parsing.times import Times, parse_times
 from tokokita_assets.phrases import counted
 from tokokita_assets.settings import Settings
+from tokokita_assets.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -91,14 +93,17 @@ def raw_rows(source: TextTable, named_day: date | None, settings: Settings) -> R
 def _fields_of(source: TextTable) -> pa.Table:
     numbers = source.row_numbers
     cells = {FIELD_OF_KEY[role]: source.columns[at] for role, at in source.header.positions.items()}
-    ids = cells.pop("id_pesanan")
-    ids = ids.cast(pa.string()) if pa.types.is_dictionary(ids.type) else ids
-    columns = {
-        name: (_encoded_if_repetitive if name == "harga" else encoded)(text) for name, text in cells.items()
-    }
-    for column in (ids, *columns.values()):
+
+    def field(name: str) -> pa.Array | pa.ChunkedArray:
+        if name == "id_pesanan":
+            column = cells[name].cast(pa.string())
+        else:
+            column = (_encoded_if_repetitive if name == "harga" else encoded)(cells[name])
         check_cell_lengths(column, numbers)
-    return pa.table({"baris": numbers, "id_pesanan": clean_ids(ids, numbers), **columns})
+        return clean_ids(column, numbers) if name == "id_pesanan" else column
+
+    columns = in_parallel(field, cells, worth_it=len(numbers) >= LARGE_DAY_ROWS)
+    return pa.table({"baris": numbers, **dict(zip(cells, columns, strict=True))})
 
 
 def _continued(table: pa.Table, times: Times, timeless: Integers) -> tuple[pa.Table, Times]:

@@ -56,17 +56,24 @@ def published_files(home: Home) -> Iterator[PublishedFiles]:
 
 
 def _read(path: Path, stamp: str) -> Contents:
-    head, _, body = path.read_bytes().decode("utf-8-sig", errors="replace").partition("\n")
-    header, has_quotes = head.split(","), '"' in body
-    contents = Contents(stamp=stamp, rows=body.count("\n"), rejected=body.count(",rejected,"))
+    with path.open("rb") as file:
+        header, body = (
+            file.readline().decode("utf-8-sig", errors="replace").rstrip("\n").split(","),
+            file.read(),
+        )
+    rejected = body.count(b",rejected,") if "kelas" in header else 0
+    contents = Contents(stamp=stamp, rows=body.count(b"\n"), rejected=rejected)
     # A spoiled file has no sum, which fails the check.
     with suppress(ArithmeticError, ValueError, IndexError, csv.Error):
-        rows = list(csv.reader(io.StringIO(body, newline=""))) if has_quotes else []
+        text = io.StringIO(body.decode(errors="replace") if b'"' in body else "", newline="")
+        rows = list(csv.reader(text))
         contents.rows = len(rows) or contents.rows
         if "omzet" in header:
             at = header.index("omzet")
             # Splitting all the cells at once is several times as fast as `csv`.
-            cells = [row[at] for row in rows] or body.replace("\n", ",").split(",")[:-1][at :: len(header)]
-            total = sum(map(Decimal, cells)) if "." in "".join(cells) else sum(map(int, cells))
+            cells = [row[at].encode() for row in rows]
+            cells = cells or body.replace(b"\n", b",").split(b",")[at : -1 : len(header)]
+            has_fractions = b"." in b"".join(cells)
+            total = sum(Decimal(cell.decode()) for cell in cells) if has_fractions else sum(map(int, cells))
             contents.revenue = Decimal(total)
     return contents

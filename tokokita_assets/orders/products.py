@@ -36,10 +36,20 @@ def sku_or_name(rows: pd.DataFrame) -> "pd.Series[Any]":
     def each(names: pd.DataFrame) -> pd.DataFrame:
         sku, product, variation = (names[name].astype("str") for name in _NAMING)
         name = sku.mask(sku == "", product.mask(variation != "", product + " (" + variation + ")"))
-        chosen = {text.casefold(): text for text in sorted(set(name), key=_neatness)}
-        return pd.DataFrame({"sku": name.map(lambda text: chosen[text.casefold()]).astype("category")})
+        return pd.DataFrame({"sku": in_one_spelling(name).astype("category")})
 
     return per_distinct_row(rows[_NAMING].astype("category"), each)["sku"]
+
+
+def in_one_spelling(names: "pd.Series[str]") -> "pd.Series[str]":
+    """Names that differ only in case all take the neatest spelling."""
+    folded = names.str.casefold()
+    if folded.nunique() == names.nunique():
+        return names
+    spellings = names.drop_duplicates()
+    rivals = spellings[spellings.str.casefold().duplicated(keep=False)]
+    chosen = {text.casefold(): text for text in sorted(rivals, key=_neatness)}
+    return folded.map(chosen).fillna(names).astype("str")
 
 
 def _neatness(text: str) -> tuple[bool, int, str]:

@@ -1,7 +1,6 @@
 """The daily tables added up over a period."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.states import DayState
 from tokokita_assets.orders import tables
 from tokokita_assets.orders.products import sku_or_name
+from tokokita_assets.parsing.columns import renamed
 from tokokita_assets.parsing.money import to_decimal
 from tokokita_assets.questions.batches import as_recorded, batches
 
@@ -58,94 +58,100 @@ class Product(NamedTuple):
         return self.returned_units / sold if sold > 0 else None
 
 
-class _Sums(defaultdict[Any, Counter[str]]):
-    """Running totals by key, in Python's integers, which no length of period overflows."""
+class _Sums:
+    """Running totals by key. Whole numbers are Python's, which no length of period overflows."""
 
-    def __init__(self) -> None:
-        super().__init__(Counter)
+    def __init__(self, *keys: str) -> None:
+        self._keys, self.table = list(keys), pd.DataFrame(columns=list(keys), dtype="str")
 
-    def add(
-        self, table: pd.DataFrame, by: str | list[str], same: Callable[[Any], Any] = lambda key: key
-    ) -> None:
-        sums = table.drop(columns="tanggal", errors="ignore").groupby(by, observed=True).sum()
-        for key, measures in zip(sums.index, sums.to_dict("records"), strict=True):
-            self[same(key)].update(measures)  # type: ignore[arg-type]
+    def add(self, table: pd.DataFrame) -> None:
+        sums = table.drop(columns="tanggal", errors="ignore").groupby(self._keys, as_index=False).sum()
+        whole_numbers = dict.fromkeys(sums.select_dtypes("integer"), object)
+        sums = sums.astype(whole_numbers | dict.fromkeys(self._keys, "str"))
+        self.table = pd.concat([self.table, sums]).groupby(self._keys, as_index=False).sum()
 
-    def largest_first(self) -> list[tuple[Any, Counter[str]]]:
-        return sorted(self.items(), key=lambda item: (-item[1]["omzet"], item[0]))
+    def largest_first(self) -> list[Any]:
+        rows: list[Any] = list(self.table.itertuples(index=False))
+        return sorted(rows, key=lambda row: -row.omzet)
 
 
 class Totals:
     def __init__(self, home: Home, states: Sequence[DayState]) -> None:
-        self._sources, self._cities, self._provinces = _Sums(), _Sums(), _Sums()
-        self._products, self._names = _Sums(), _Sums()
+        self._sources, self._cities, self._provinces = _Sums("sumber"), _Sums("kota"), _Sums("provinsi")
+        self._products, self._names = _Sums("key"), _Sums("spelling", "sku", "produk")
         for batch in batches(states):
             with as_recorded(home, batch):
                 rows = read_days(home, [state.day for state in batch], _COLUMNS, valid_only=False)
             lines = rows[rows["kelas"] == "valid"]
-            self._sources.add(tables.bridge(rows), "sumber")
-            self._sources.add(tables.by_source(lines)[["sumber", "jumlah_pesanan"]], "sumber")
-            self._cities.add(tables.by_city(lines), "kota")
-            self._provinces.add(tables.by_province(lines), "provinsi")
+            self._sources.add(tables.bridge(rows))
+            self._sources.add(tables.by_source(lines)[["sumber", "jumlah_pesanan"]])
+            self._cities.add(tables.by_city(lines))
+            self._provinces.add(tables.by_province(lines))
             self._add_products(rows, lines)
 
     def _add_products(self, rows: pd.DataFrame, lines: pd.DataFrame) -> None:
-        # Each batch picks its own spelling of a name.
-        self._products.add(tables.by_sku(lines), "sku", str.casefold)
+        """Each batch picks its own spelling of a name, so the key ignores case."""
+        by_sku = tables.by_sku(lines)
+        self._products.add(by_sku.drop(columns="sku").assign(key=_key(by_sku["sku"])))
         sold = rows[(rows["kelas"] == "valid") | rows["jumlah_retur"].notna()]
-        named = sold[["sku", "produk", "jumlah_retur"]].assign(key=sku_or_name(sold), lines=1)
-        self._products.add(named[["key", "jumlah_retur"]], "key", str.casefold)
-        self._names.add(named.drop(columns="jumlah_retur"), ["key", "sku", "produk"])
+        spelling = sku_or_name(sold)
+        self._products.add(sold[["jumlah_retur"]].assign(key=_key(spelling)))
+        self._names.add(sold[["sku", "produk"]].assign(spelling=spelling, lines=1))
 
     @property
     def bridges(self) -> dict[str, Bridge]:
         """By the sources' display names, the largest first."""
-        return {name: _bridge([sums]) for name, sums in self._sources.largest_first()}
+        return {row.sumber: _bridge([row]) for row in self._sources.largest_first()}
 
     @property
     def bridge(self) -> Bridge:
-        return _bridge(self._sources.values())
+        return _bridge(self._sources.largest_first())
 
     @property
     def cities(self) -> list[Place]:
-        return list(_places(self._cities))
+        return _places(self._cities)
 
     @property
     def provinces(self) -> list[Place]:
-        return list(_places(self._provinces))
+        return _places(self._provinces)
 
     @property
     def products(self) -> list[Product]:
         """A SKU goes by the name that most of its lines have."""
-        rarest_first = sorted(self._names, key=lambda names: (self._names[names]["lines"], names))
-        names = {key.casefold(): (key, name) if sku else ("", key) for key, sku, name in rarest_first}
+        if self._names.table.empty:
+            return []
+        rarest_first = self._names.table.sort_values("lines", kind="stable").itertuples(index=False)
+        names = {
+            spelling.casefold(): (spelling, name) if sku else ("", spelling)
+            for spelling, sku, name, _ in rarest_first
+        }
         return [
             Product(
-                names[key][0],
-                names[key][1],
-                sums["jumlah_pesanan"],
-                _units(sums["jumlah_unit"]),
-                _units(sums["jumlah_retur"]),
-                to_decimal(sums["omzet"]),
+                names[row.key][0],
+                names[row.key][1],
+                row.jumlah_pesanan,
+                _units(row.jumlah_unit),
+                _units(row.jumlah_retur),
+                to_decimal(row.omzet),
             )
-            for key, sums in self._products.largest_first()
+            for row in self._products.largest_first()
         ]
 
 
-def _bridge(sources: Iterable[Counter[str]]) -> Bridge:
-    total: Counter[str] = Counter()
-    for sums in sources:
-        total.update(sums)
-    amounts = (
-        to_decimal(total[name]) for name in ("all_orders", *tables.DEDUCTIONS, "omzet", "at_list_price")
-    )
-    return Bridge._make([*amounts, total["jumlah_pesanan"]])
+def _key(names: "pd.Series[Any]") -> "pd.Series[Any]":
+    return renamed(names, str.casefold)
 
 
-def _places(sums: _Sums) -> Iterator[Place]:
-    return (
-        Place(name, own["jumlah_pesanan"], to_decimal(own["omzet"])) for name, own in sums.largest_first()
-    )
+def _bridge(sources: Sequence[Any]) -> Bridge:
+    def total(name: str) -> int:
+        return sum(getattr(source, name) for source in sources)
+
+    amounts = ("all_orders", *tables.DEDUCTIONS, "omzet", "at_list_price")
+    return Bridge._make([*(to_decimal(total(name)) for name in amounts), total("jumlah_pesanan")])
+
+
+def _places(sums: _Sums) -> list[Place]:
+    return [Place(row[0], row.jumlah_pesanan, to_decimal(row.omzet)) for row in sums.largest_first()]
 
 
 def _units(count: float) -> Decimal:

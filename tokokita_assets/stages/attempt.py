@@ -118,7 +118,5 @@ class Attempt:
         sizes = [max(count, 1) if count < LARGE_DAY_ROWS else _BATCH_ROWS for count in rows]
         longest = _BATCH_DAYS
         if (needed := max(sum(sizes) / _BATCH_ROWS, len(days) / _BATCH_DAYS)) > 2:
-            longest = ceil(
-                len(days) / (2 * ceil(needed / 2))
-            )  # So both workers end together.
+            longest = ceil(len(days) / (2 * ceil(needed / 2)))  # So both workers end together.
         return list(batches_by_rows(zip(days, sizes, strict=True), _BATCH_ROWS, longest))
