@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tokokita_assets.parsing.columns import per_distinct_row, renamed, replaced
-from tokokita_assets.parsing.groups import aggregate, filled_within, last_twins
+from tokokita_assets.parsing.groups import aggregate, filled_within, first_equal, last_twins
 
 
 @pytest.fixture(params=[(0, 1), (1, 1), (60, 3), (500, 127), (500, 128), (2000, 40_000)], ids=str)
@@ -60,3 +60,20 @@ def test_renamed_and_replaced(rows):
     found = replaced(rows["a"], rows["money"] > 0, renamed(rows["b"], lambda text: text[:3].upper()))
     expected = rows["a"].astype("str").mask(rows["money"] > 0, rows["b"].astype("str").str[:3].str.upper())
     assert found.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_first_equal_is_a_groupby(seed):
+    rng = np.random.default_rng(seed)
+    count = int(rng.integers(0, 60))
+    times = np.array(["2026-11-01", "2026-11-02", "NaT"], "M8[s]")
+    rows = pd.DataFrame(
+        {
+            "group": rng.integers(0, 8, count),
+            "flag": rng.random(count) < 0.2,
+            "time": rng.choice(times, count),
+        },
+        np.arange(count) * 3,
+    )
+    expected = rows.assign(label=rows.index).groupby(list(rows), dropna=False)["label"].transform("first")
+    assert first_equal(rows).to_dict() == expected.to_dict()

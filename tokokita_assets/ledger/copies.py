@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tokokita_assets.ledger.day_files import stacked, versions_in
+from tokokita_assets.ledger.day_files import scopes, stacked, versions_in
 from tokokita_assets.ledger.index import Ledger, LiveTable
 from tokokita_assets.ledger.restarts import daily_sources
 from tokokita_assets.ledger.version_sets import unpack
+from tokokita_assets.parsing.columns import renamed
+from tokokita_assets.parsing.groups import first_equal
 from tokokita_assets.settings import Settings
 
 _COPY_FACTS = [
@@ -64,28 +66,28 @@ class Copies:
 
     def _with_orders(self, versions: pd.DataFrame, daily: set[str]) -> pd.DataFrame:
         """Adds `sale`, equal for an order's sale and its refunds, and `order`, equal only for copies."""
-        layouts = {key: "/" + it.layout if it.global_ids else None for key, it in self.meanings.items()}
-        marketplace = versions["meaning"].astype(object).map(layouts)
-        is_daily = versions["source"].isin(daily) & marketplace.isna()
+        layout = renamed(versions["meaning"], lambda key: self.meanings[key].layout)
+        is_global = versions["meaning"].isin([key for key, it in self.meanings.items() if it.global_ids])
+        is_daily = versions["source"].isin(daily) & ~is_global
         has_id = versions["order_id"] != ""
         keys = pd.DataFrame(
             {
-                "scope": marketplace.fillna(versions["source"].astype(object)),
                 "id": pd.factorize(versions["order_id"])[0],
+                "scope": scopes(versions["source"], layout, is_global),
                 "day": versions["day"].where(is_daily, 0),
                 "row": versions.index.to_series().mask(has_id, -1),
             }
         )
-        sale = keys.groupby(list(keys), sort=False).ngroup()
+        sale = first_equal(keys)
         refunds = versions[versions["is_refund"]]
-        refund = refunds.groupby([sale[refunds.index], "day", "time"], dropna=False).ngroup() + len(versions)
+        refund = refunds.groupby([sale[refunds.index], "day", "time"], dropna=False).ngroup() + len(self.rows)
         order = refund.reindex(sale.index).fillna(sale).astype(np.int64)
         return versions.assign(
             sale=sale,
             order=order,
             has_id=has_id,
-            is_global=marketplace.notna(),
-            may_restart=marketplace.isna() & ~is_daily,
+            is_global=is_global,
+            may_restart=~is_global & ~is_daily,
         )
 
     def _deleted_at(self, versions: pd.DataFrame) -> "pd.Series[int]":

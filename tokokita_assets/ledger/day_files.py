@@ -23,7 +23,8 @@ from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.orders.fields import FIELDS, TEXT_COLUMNS
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.orders.schema import RAW
-from tokokita_assets.parsing.arrays import encoded, from_distinct
+from tokokita_assets.parsing.arrays import Integers, codes, encoded, from_distinct
+from tokokita_assets.parsing.columns import renamed, replaced
 from tokokita_assets.threads import in_parallel
 
 # Rows that are compared at once, so that memory does not grow with the shop's history.
@@ -152,6 +153,11 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
     first.columns = pd.Index(["order_id", "is_refund", "meaning", "source", "file", "row"])
     versions = versions.reset_index().rename(columns={"versi": "version"})
     return pd.concat([versions, first.reset_index(drop=True)], axis=1)
+
+
+def scopes(source: "pd.Series[Any]", layout: "pd.Series[Any]", is_global: "pd.Series[bool]") -> Integers:
+    """A number for each marketplace, and for each other source. Within one, equal ids are one order."""
+    return codes(replaced(source, is_global, renamed(layout, lambda name: f"/{name}")))
 
 
 def id_range(ids: pa.ChunkedArray) -> tuple[str, str] | None:

@@ -12,7 +12,9 @@ import pandas as pd
 
 from tokokita_assets.days import spans_without
 from tokokita_assets.ledger.entries import Agreement, Table
+from tokokita_assets.parsing.groups import first_equal
 
+COLUMNS = ["day", "origin", "table", "layout", "scope", "order", "is_global", "is_refund", "time", "lines"]
 # So many equal orders in two folders are no coincidence, whatever else the folders hold.
 _CERTAIN_ORDERS, _CERTAIN_SHARE = 5, 0.8
 _FEW_CORRECTIONS = 5
@@ -20,9 +22,10 @@ _FEW_CORRECTIONS = 5
 
 def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     """A shop's own ids mean one order in two folders only if the folders agree on them."""
-    own = sales[~sales["is_global"] & ~sales["is_refund"]]
-    if own["scope"].nunique() < 2:
+    is_own = ~sales["is_global"] & ~sales["is_refund"]
+    if sales.loc[is_own, "scope"].nunique() < 2:
         return
+    own = sales[is_own]
     of_day = own.groupby(["day", "scope"])
     own = own.assign(orders=of_day["order"].transform("nunique"), times=of_day["time"].transform("nunique"))
     own = own[own.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
@@ -69,10 +72,7 @@ def link_within_scopes(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     sales = sales.assign(
         **{name: sales[name].where(~sales["is_global"], sales[name].max()) for name in ("time", "lines")}
     )
-    first = sales.groupby(["day", "scope", "order", "time", "lines"], sort=False, dropna=False)[
-        "table"
-    ].transform("first")
-    repeats = sales.assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
+    repeats = _repeats(sales, ["order", "day", "scope", "time", "lines"])
     for origin, other in repeats[["origin", "other"]].drop_duplicates().itertuples(index=False):
         _join(incoming[origin], other)
 
@@ -80,12 +80,17 @@ def link_within_scopes(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
 def disown_partial_days(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     """A few corrected orders are no export of their day, and must not make it whole."""
     sizes = sales.groupby(["day", "table"], observed=True).size().to_dict()
-    first = sales.groupby(["day", "scope", "order"], sort=False)["table"].transform("first")
-    repeats = sales.assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
+    repeats = _repeats(sales, ["order", "day", "scope"])
     counts: Any = repeats.groupby(["day", "origin", "other"], observed=True).size()
     for (day, origin, other), count in counts.items():
         if count == sizes[day, incoming[origin].id] < sizes[day, other] / 2:
             _disown(incoming[origin], [day])
+
+
+def _repeats(sales: pd.DataFrame, same: list[str]) -> pd.DataFrame:
+    """The incoming versions that an `other` table had first, as far as the columns `same` tell."""
+    first = sales["table"].loc[first_equal(sales[same])].set_axis(sales.index)
+    return sales[["day", "origin"]].assign(other=first)[(sales["origin"] >= 0) & (first != sales["table"])]
 
 
 def _disown(table: Table, days: Iterable[int]) -> None:

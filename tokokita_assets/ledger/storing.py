@@ -7,20 +7,33 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tokokita_assets.lake.files import digest_at, digest_of, make_folder, replace_file, sync_folders
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.parquet import to_parquet
 from tokokita_assets.ledger import damage, kinship
-from tokokita_assets.ledger.day_files import in_chunks, joined, read_days, read_rows, stacked, versions_in
+from tokokita_assets.ledger.day_files import (
+    in_chunks,
+    joined,
+    read_days,
+    read_rows,
+    scopes,
+    stacked,
+    versions_in,
+)
 from tokokita_assets.ledger.entries import DayFile, Entry
 from tokokita_assets.ledger.incoming import IncomingDay, IncomingTable
 from tokokita_assets.ledger.index import Ledger
 from tokokita_assets.ledger.sources import sources_of
 from tokokita_assets.ledger.version_sets import pack, run_of, unpack
+from tokokita_assets.parsing.arrays import categorical
+from tokokita_assets.parsing.columns import renamed, replaced
+from tokokita_assets.parsing.groups import first_equal
 from tokokita_assets.threads import DISK_THREADS, in_parallel
 
 _STORED = -1
+_NO_TABLE = ""
 
 
 class DamagedDays(Exception):
@@ -100,7 +113,7 @@ class _Comparison:
         self.versions = versions.assign(
             order=pd.factorize(versions["order_id"])[0],
             has_id=versions["order_id"] != "",
-            layout=versions["meaning"].map(lambda key: meanings[key].layout).astype(object),
+            layout=renamed(versions["meaning"], lambda key: meanings[key].layout),
             is_global=versions["meaning"].map(lambda key: meanings[key].global_ids).astype(bool),
             table=self._tables(versions),
         )
@@ -121,8 +134,7 @@ class _Comparison:
             for held, table_number in reversed(holders[date.fromordinal(int(str(ordinal)))].items()):
                 first[unpack(held)] = table_number
             number[rows.index] = first[rows]
-        ids, names = pd.factorize(np.array([table.id for table in tables], object))
-        return pd.Categorical.from_codes(np.where(number < 0, -1, ids[number]), pd.Index(names))
+        return categorical(number + 1, pa.array([_NO_TABLE, *(table.id for table in tables)]))
 
     def store(self) -> None:
         tables = [table.table for table in self.incoming]
@@ -135,8 +147,7 @@ class _Comparison:
         versions["nth"] = 0
         blank = versions[~versions["has_id"]]
         versions.loc[blank.index, "nth"] = blank.groupby(["day", "origin", "scope", "text"]).cumcount()
-        same = versions.groupby(["day", "scope", "order", "is_refund", "text", "nth"], sort=False)
-        first = versions.index.to_series().groupby(same.ngroup()).transform("first")
+        first = first_equal(versions[["order", "day", "scope", "is_refund", "text", "nth"]])
         is_stored = versions["origin"] == _STORED
         is_new = (first == versions.index) & ~is_stored
         taken = (versions["version"] + 1).where(is_stored, 0).groupby(versions["day"]).transform("max")
@@ -155,13 +166,17 @@ class _Comparison:
         arrived = [table.table.model_copy(update={"agreements": []}) for table in self.incoming]
         tables = {table.id: table for table in (*self.ledger.tables(), *arrived)}
         versions, source_of = self.versions, sources_of(list(tables.values()))
-        source = versions["table"].map(source_of).astype(object).fillna(versions["source"].astype(object))
-        marketplace = ("/" + versions["layout"]).where(versions["is_global"] & versions["has_id"])
-        return versions.assign(scope=pd.factorize(marketplace.fillna(source))[0])
+        has_table = versions["table"] != _NO_TABLE
+        source = replaced(
+            versions["source"], has_table, renamed(versions["table"], lambda it: source_of.get(it, ""))
+        )
+        return versions.assign(
+            scope=scopes(source, versions["layout"], versions["is_global"] & versions["has_id"])
+        )
 
     def _sales(self) -> pd.DataFrame:
         versions = self._placed()
-        return versions[versions["has_id"] & versions["table"].notna()]
+        return versions.loc[versions["has_id"] & (versions["table"] != _NO_TABLE), kinship.COLUMNS]
 
     def _append(self, day: date, versions: pd.DataFrame) -> tuple[date, DayFile | None]:
         stored = self.parts.get((day, _STORED))
@@ -169,7 +184,7 @@ class _Comparison:
         local, number, is_new = (versions[name].to_numpy() for name in ("version", "number", "is_new"))
         for origin, at in versions.groupby("origin").indices.items():
             table, rows = self.incoming[int(str(origin))], self.parts[day, int(str(origin))]
-            table.table.held[day] = pack(np.unique(number[at]))
+            table.table.held[day] = pack(np.flatnonzero(np.bincount(number[at])))
             ranges += table.days[day].file.id_ranges.items()
             if is_new[at].any():
                 renumbered = np.full(len(at), -1, np.int32)

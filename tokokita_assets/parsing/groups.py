@@ -84,6 +84,24 @@ def last_twins(rows: pd.DataFrame, among: "pd.Series[bool]") -> "pd.Series[int]"
     return pd.Series(rows.index[last[line][is_repeated]], rows.index[suspects[is_repeated]])
 
 
+def first_equal(rows: pd.DataFrame) -> "pd.Series[int]":
+    """For each row, the label of the first row that equals it.
+
+    The first column numbers groups, and most rows equal their group's first. Only the others are hashed.
+    """
+    group, position = rows.iloc[:, 0].to_numpy(), np.arange(len(rows))
+    first = np.zeros(int(group.max(initial=0)) + 1, np.intp)
+    first[group[::-1]] = position[::-1]  # The last one written stays.
+    first, differs = first[group], np.zeros(len(rows), bool)
+    for _, column in rows.iloc[:, 1:].items():
+        values = column.to_numpy()
+        values = values.view(np.int64) if values.dtype.kind == "M" else values  # So that NaT equals NaT.
+        differs |= values != values[first]
+    others = [column.to_numpy() for _, column in rows[differs].items()]
+    first[differs] = pd.Series(position[differs]).groupby(others, sort=False, dropna=False).transform("first")
+    return pd.Series(rows.index[first], rows.index)
+
+
 def aggregate(rows: pd.DataFrame, by: Sequence[str], /, **measures: tuple[str, str]) -> pd.DataFrame:
     """As `rows.groupby(by, as_index=False).agg(**measures)`, for "sum", "size" and "nunique".
 
