@@ -12,7 +12,10 @@ def _digest_of_source(*patterns: str) -> str:
 
 
 _SHARED = ("parsing/*.py", "layouts/*.py")
-_SETTLING = ("settling", "copies", "verdicts", "standing", "restarts", "clashes", "sources", "links")
+_SETTLING = (
+    "settling", "copies", "verdicts", "standing", "restarts",
+    "clashes", "day_files", "respelled_ids", "sources", "links",
+)  # fmt: skip
 
 READER_VERSION = _digest_of_source(*_SHARED, "intake/*.py", "orders/fields.py")
 """Of the code that turns a file into raw rows."""

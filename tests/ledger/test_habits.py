@@ -98,7 +98,7 @@ def timed_till(day, amounts):
 @pytest.mark.parametrize("moved", ["a", "b"])
 def test_two_tills_in_one_folder_fail_until_one_is_moved_out(shop, receipts, moved):
     shop.configure(TILL)
-    sales = {"a": {1: [11, 12, 13, 14], 2: [21, 22, 23]}, "b": {1: [11, 32, 33], 2: [41, 42, 43, 44]}}
+    sales = {"a": {1: [11, 12, 13, 14], 2: [21, 22, 23]}, "b": {1: [11, 32, 37], 2: [41, 45, 49, 44]}}
     for name, days in sales.items():
         for day, amounts in days.items():
             save(shop, f"kasir/{name}{day}.csv", day + 1, receipts(day, amounts))
@@ -111,19 +111,19 @@ def test_two_tills_in_one_folder_fail_until_one_is_moved_out(shop, receipts, mov
     move(shop, "arsip/a1.csv", "kasir/a1.csv")
     for day in (1, 2):
         move(shop, f"kasir/{moved}{day}.csv", f"depok/{moved}{day}.csv")
-    assert built(shop, 1, 2) == [126, 236]
+    assert built(shop, 1, 2) == [130, 245]
     shop.configure('timezone = "Asia/Makassar"\n' + TILL)
     shop.home.index_file.unlink()
-    assert built(shop, 1, 2) == [126, 236]
+    assert built(shop, 1, 2) == [130, 245]
     assert sorted(sources(shop)) == ["depok", "kasir"]
 
 
 def test_a_file_that_changes_most_times_and_lines_wins_once_the_ids_are_called_unique(shop):
     save(shop, "toko/a.csv", 2, timed_till(1, [11, 12, 13]))
-    save(shop, "toko/b.csv", 3, timed_till(1, [21, 22, 23]))
+    save(shop, "toko/b.csv", 3, timed_till(1, [21, 25, 29]))
     assert '[sources.toko] in tokokita.toml, set order_ids = "unique"' in str(shop.build()[nov(1)])
     shop.configure('[sources.toko]\norder_ids = "unique"')
-    assert built(shop, 1) == [66]
+    assert built(shop, 1) == [75]
 
 
 @pytest.mark.parametrize("change", [{"amount": 20}, {"time": f"{nov(1)} 23:00"}])

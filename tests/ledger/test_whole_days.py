@@ -20,6 +20,7 @@ from tests.exports import (
     till,
 )
 from tests.shop import line
+from tokokita_assets.cli.notes import waiting_notes
 
 
 def test_a_provisional_day_is_no_failure_shows_everywhere_and_is_built_when_the_last_export_comes(shop):
@@ -161,3 +162,26 @@ def test_a_mistyped_date_makes_no_other_day_a_zero(shop, typo):
     save(shop, "first.csv", 7, shopee(*orders(2, 6, a_day=6)))
     save(shop, "later.csv", 20, shopee(*orders(12, 16, a_day=6), order("typo", typo)))
     assert built(shop, 6, 7, 11, 12, 16, 17) == [61, None, None, 61, 61, None]
+
+
+@pytest.mark.parametrize("tab", ["toship", "completed", "cancelled"])
+def test_an_export_of_one_tab_makes_no_day_whole(shop, tab):
+    sold = orders(1, 2, a_day=3)
+    save(shop, f"Order.{tab}.20261101_20261103.csv", 5, shopee(sold[0], sold[4]))
+    assert built(shop, 1, 2, 3) == [None] * 3
+    assert f'makes no day whole: it has only the "{tab}" orders' in " ".join(
+        waiting_notes(shop.states().snapshot)
+    )
+    save(shop, "Order.all.20261101_20261103.csv", 6, shopee(*sold))
+    assert built(shop, 1, 2, 3) == [30, 30, 0]
+    assert list(waiting_notes(shop.states().snapshot)) == []
+
+
+def test_an_export_in_parts_waits_for_all_of_them(shop):
+    sold, name = orders(1, 3, a_day=3), "Order.all.20261101_20261103_part_{}_of_3.csv".format
+    save(shop, name(1), 5, shopee(*sold[:4]))
+    save(shop, name(3), 5, shopee(*sold[7:]))
+    assert built(shop, 1, 2, 3) == [None] * 3
+    assert "part 2 of 3 has not come" in shop.cli("status").stdout
+    save(shop, f"2026-11/{name(2)}", 6, shopee(*sold[4:7]))
+    assert built(shop, 1, 2, 3) == [30, 30, 30]

@@ -20,6 +20,10 @@ def waiting_notes(snapshot: Snapshot) -> Iterator[str]:
             files = sorted({live.table.name for day in days for live in snapshot.tables(day)})
             names = ", ".join(files[:3]) + (", …" if files[3:] else "")
             yield f"{counted(sum(waiting[day] for day in days), 'row')} of {day_list(days)} in {names}: {why}"
+    for source in snapshot.reach.sources.values():
+        for live, why in source.fragments.items():
+            if any(snapshot.is_due(day) and source.name in snapshot.waits_for(day) for day in live.held):
+                yield f"{live.table.name} makes no day whole: {why}"
 
 
 def notes_after_run(states: DayStates, shown: Collection[date], *, every_day: bool) -> Iterator[str]:

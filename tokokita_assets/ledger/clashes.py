@@ -13,6 +13,7 @@ from tokokita_assets.settings import Settings
 
 # Two tills that count from 1 may agree on their first receipts by chance.
 _LOW_NUMBER = r"(?:^|\D)0*[1-3]$"
+_PAIR = ["day", "first", "first_later"]
 
 
 def doubts(found: Copies, settings: Settings) -> dict[date, Fault]:
@@ -36,13 +37,16 @@ def _clashes(versions: pd.DataFrame) -> pd.DataFrame:
     sales = sales.drop_duplicates(["day", "order", "time", "lines"])
     pairs = sales.merge(sales, on=["day", "order"], suffixes=("", "_later"))
     pairs = pairs[pairs["first"] < pairs["first_later"]]
-    # A correction changes an order's time or its lines. With dates alone, only the products can tell.
-    is_other_sale = (pairs["time"] != pairs["time_later"]) & (pairs["lines"] != pairs["lines_later"])
-    has_date_alone = pairs["time"] == pairs["time"].dt.normalize()
-    pairs = pairs[is_other_sale | (has_date_alone & (pairs["products"] != pairs["products_later"]))]
+    # A correction keeps an order's time or its lines, or else moves all times alike and keeps the products.
+    shift = pairs["time_later"] - pairs["time"]
+    has_own_shift = shift.groupby([pairs[name] for name in _PAIR]).transform("nunique") > 1
+    # A date alone leaves open whether the time differs.
+    other_time = (shift != pd.Timedelta(0)) | (pairs["time"] == pairs["time"].dt.normalize())
+    other_lines = (pairs["lines"] != pairs["lines_later"]) & has_own_shift
+    pairs = pairs[other_time & (other_lines | (pairs["products"] != pairs["products_later"]))]
     counts: pd.DataFrame = (
         pairs.assign(from_one=pairs["order_id"].str.contains(_LOW_NUMBER))
-        .groupby(["day", "first", "first_later"], as_index=False)
+        .groupby(_PAIR, as_index=False)
         .agg(count=("order", "size"), from_one=("from_one", "any"))
     )
     is_many = (counts["count"] >= MANY_ORDERS) | (counts["from_one"] & (counts["count"] > 1))

@@ -91,7 +91,7 @@ class Copies:
         )
 
     def _deleted_at(self, versions: pd.DataFrame) -> "pd.Series[int]":
-        key = ["day", "order_id", "is_refund", "source"]
+        key = ["day", "written_id", "is_refund", "source"]
         deletions = [
             (order.day.toordinal(), order.order_id, order.is_refund, live.source, rank)
             for live, rank in self.rank.items()
@@ -100,14 +100,14 @@ class Copies:
         if not deletions:
             return pd.Series(-1, versions.index)
         deleted = pd.DataFrame(deletions, columns=[*key, "rank"])
-        named = versions[versions["order_id"].isin(deleted["order_id"])].astype({"source": "str"})
+        named = versions[versions["written_id"].isin(deleted["written_id"])].astype({"source": "str"})
         ranks = named.merge(deleted, on=key).groupby("order")["rank"].max()
         return versions["order"].map(ranks).fillna(-1).astype(int)
 
     def _with_newness(self, copies: pd.DataFrame) -> pd.DataFrame:
         live, rank = self.ledger.live, copies["rank"].to_numpy()
         places = {newness: place for place, newness in enumerate(dict.fromkeys(it.newness for it in live))}
-        latest = np.array([it.table.latest or datetime.min for it in live], "M8[s]").view(np.int64)
+        latest = np.array([it.table.latest or datetime.min for it in live], "M8[m]").view(np.int64)
         return copies.assign(newness=np.array([places[it.newness] for it in live])[rank], latest=latest[rank])
 
     def held_by(self, live: LiveTable, day: date) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from tokokita_assets.layouts import Meaning
 from tokokita_assets.ledger.damage import damaged_rows
 from tokokita_assets.ledger.entries import DayFile
 from tokokita_assets.ledger.index import Ledger
+from tokokita_assets.ledger.respelled_ids import without_respellings
 from tokokita_assets.orders.fields import FIELDS, TEXT_COLUMNS
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.orders.schema import RAW
@@ -119,7 +120,10 @@ def stacked(tables: Sequence[pa.Table], **labels: Sequence[int]) -> pd.DataFrame
 
 
 def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequence[str]) -> pd.DataFrame:
-    """One row for each version, which `by` and `versi` identify."""
+    """One row for each version, which `by` and `versi` identify.
+
+    A spreadsheet drops zeros from ids and seconds from times, so `order_id` and `time` allow for that.
+    """
     lines = describe(rows, meanings)
     compared = [name for name in TEXT_COLUMNS if name != "id_pesanan" and name in rows]
     text = pd.util.hash_pandas_object(rows[["makna", *compared]], index=False)
@@ -150,9 +154,12 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
     first = rows[["id_pesanan", "pengembalian", "makna", "sumber", "berkas", "baris"]].take(
         versions["position"].to_numpy()
     )
-    first.columns = pd.Index(["order_id", "is_refund", "meaning", "source", "file", "row"])
+    first.columns = pd.Index(["written_id", "is_refund", "meaning", "source", "file", "row"])
     versions = versions.reset_index().rename(columns={"versi": "version"})
-    return pd.concat([versions, first.reset_index(drop=True)], axis=1)
+    versions = pd.concat([versions, first.reset_index(drop=True)], axis=1)
+    minute = versions["time"].dt.floor("min")
+    order_id = without_respellings(versions["written_id"], minute)
+    return versions.assign(order_id=order_id, time=minute, exact_time=versions["time"])
 
 
 def scopes(source: "pd.Series[Any]", layout: "pd.Series[Any]", is_global: "pd.Series[bool]") -> Integers:

@@ -94,7 +94,7 @@ def files_behind(snapshot: "Snapshot", day: date) -> list[FileBehind]:
     tables = snapshot.tables(day)
     for source in snapshot.reach.sources.values():
         vouching = (
-            it for it in reversed(source.tables) if any(first <= day <= last for first, last in it.spans)
+            it for it in reversed(source.exports) if any(first <= day <= last for first, last in it.spans)
         )
         tables += [live for live in [next(vouching, None)] if live and live not in tables]
     remote = {name for name, options in snapshot.settings.sources.items() if options.url}

@@ -35,7 +35,7 @@ class Verdict(BaseModel):
     """Why they are superseded; empty if they stand."""
     by: str = ""
     sold_elsewhere: list[str] = []
-    """For a refund: its order's products that were sold on other days."""
+    """For a refund: its order's products that were sold on other days, or in another source."""
 
 
 class Standing(BaseModel):

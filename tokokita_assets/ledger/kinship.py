@@ -14,7 +14,10 @@ from tokokita_assets.days import spans_without
 from tokokita_assets.ledger.entries import Agreement, Table
 from tokokita_assets.parsing.groups import first_equal
 
-COLUMNS = ["day", "origin", "table", "layout", "scope", "order", "is_global", "is_refund", "time", "lines"]
+COLUMNS = [
+    "day", "origin", "table", "layout", "scope", "order",
+    "is_global", "is_refund", "time", "exact_time", "lines",
+]  # fmt: skip
 # So many equal orders in two folders are no coincidence, whatever else the folders hold.
 _CERTAIN_ORDERS, _CERTAIN_SHARE = 5, 0.8
 _FEW_CORRECTIONS = 5
@@ -34,9 +37,10 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     pairs = pairs[(pairs["scope"] != pairs["scope_other"]) & (pairs["origin_other"] < pairs["origin"])]
     same_time = pairs["time"] == pairs["time_other"]
     corrections = _corrections(pairs[same_time])
-    pairs["agrees"] = same_time & (
-        (pairs["lines"] == pairs["lines_other"]) | pairs.index.isin(corrections.index)
-    )
+    # Two tills do not ring up one number in the same second.
+    same_second = (pairs["exact_time"] == pairs["exact_time_other"]) & (pairs["exact_time"] != pairs["time"])
+    same_lines = pairs["lines"] == pairs["lines_other"]
+    pairs["agrees"] = same_time & (same_lines | same_second | pairs.index.isin(corrections.index))
     for origin, days in corrections[corrections["orders"] < corrections["orders_other"]].groupby("origin")[
         "day"
     ]:
@@ -55,10 +59,7 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
 
 
 def _corrections(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Of pairs with the same id and time, those that are all that one folder has of a much fuller day.
-
-    Two tills do not ring up the same numbers at the same moments, so their lines may differ.
-    """
+    """Of pairs with the same id and time, those that are all that one folder has of a much fuller day."""
     matched = pairs.groupby(["day", "scope", "scope_other"])["order"].transform("nunique")
     is_all = matched == pairs[["orders", "orders_other"]].min(axis="columns")
     is_few = (matched <= _FEW_CORRECTIONS) & (

@@ -46,9 +46,8 @@ def note_what_is_lacking(
     amid = before["row"].between(before.loc[kept, "row"].min(), before.loc[kept, "row"].max())
     inside |= before["time"].between(near.min(), near.max()) & amid
     lacking = before[inside & ~kept]
-    orders = [
-        OrderRef(date.fromordinal(day), *rest) for day, *rest in lacking[_ORDER].itertuples(index=False)
-    ]
+    named = lacking[["day", "written_id", "is_refund"]].itertuples(index=False)
+    orders = [OrderRef(date.fromordinal(day), *rest) for day, *rest in named]
     # A row that has lost its id may be one of them, spoiled by the edit.
     if len(lacking) <= MOST_DELETED_BY_HAND and kept.sum() > len(lacking) and not has_new_blanks:
         new.deleted = orders
@@ -72,9 +71,8 @@ def _versions_of(home: Home, ledger: Ledger, deliveries: Sequence[Delivery]) -> 
     """The versions that each delivery holds."""
     tables, _ = read_days(home, ledger, {day for delivery in deliveries for day in _days(delivery)})
     if not tables:
-        return [pd.DataFrame(columns=[*_ORDER, "time", "row", "amount", "lines", "progress"])] * len(
-            deliveries
-        )
+        columns = [*_ORDER, "written_id", "time", "row", "amount", "lines", "progress"]
+        return [pd.DataFrame(columns=columns)] * len(deliveries)
     rows = stacked(list(tables.values()), day=[day.toordinal() for day in tables])
     versions = versions_in(rows, ledger.meanings, ["day"])
     key = versions["day"].to_numpy(np.int64) << 32 | versions["version"].to_numpy()

@@ -10,6 +10,7 @@ from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 
+from tokokita_assets.ledger.fragments import fragments
 from tokokita_assets.ledger.index import Ledger, LiveTable
 from tokokita_assets.ledger.silences import is_usual_silence
 from tokokita_assets.settings import Settings
@@ -39,6 +40,8 @@ class SourceReach:
     ) -> None:
         self.name, self.settings, self.options = name, settings, settings.source(name)
         self.tables, self.orders, self.order_days = tables, orders, sorted(orders)
+        self.fragments = fragments(tables)
+        self.exports = tables = [live for live in tables if live not in self.fragments]
         self.named_days: set[int] = set()
         self.covered: dict[int, float] = {}
         """The days that it reaches past the end of, each with the moment that it first did."""
@@ -66,7 +69,7 @@ class SourceReach:
     def cover_silences(self, start: int, unsure: set[int]) -> None:
         """Days with no orders are zeros if such a silence is usual, and an export was saved after them."""
         exports = sorted(
-            (self._saved(live).toordinal(), arrival_of(live), at) for at, live in enumerate(self.tables)
+            (self._saved(live).toordinal(), arrival_of(live), at) for at, live in enumerate(self.exports)
         )
         if not exports or not self.order_days:
             return
@@ -76,7 +79,7 @@ class SourceReach:
                 if day in self.covered or day in unsure:
                     continue
                 later = (exports[at] for at in range(bisect_left(exports, (day + 1,)), len(exports)))
-                export = next((it for it in later if _could_hold(self.tables[it[2]], before, day)), None)
+                export = next((it for it in later if _could_hold(self.exports[it[2]], before, day)), None)
                 if not export or not is_usual_silence(self.orders, before + 1, min(after, export[0]) - 1):
                     break
                 self.covered[day] = export[1]

@@ -6,7 +6,6 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tokokita_assets.lake.parquet import mostly_distinct, read_parquet
 from tokokita_assets.lake.snapshot import Snapshot
@@ -20,6 +19,7 @@ from tokokita_assets.orders import schema
 from tokokita_assets.orders.fields import FIELDS
 from tokokita_assets.orders.lines import describe
 from tokokita_assets.parsing.arrays import Integers, Mask, categorical
+from tokokita_assets.parsing.columns import is_among
 
 _NEEDLESS_IF_ABSENT = {"sumber", *(field.name for field in FIELDS)}
 
@@ -85,8 +85,3 @@ def _was_sold(
     for number in (number for number, it in enumerate(verdicts) if it.sold_elsewhere):
         sold[related] |= (verdict[related] == number) & lines["produk"].isin(verdicts[number].sold_elsewhere)
     return sold
-
-
-def is_among(ids: "pd.Series[str]", some: "pd.Series[str]") -> Mask:
-    """As `isin`, which would first turn `some` into Python strings."""
-    return np.asarray(pc.is_in(pa.array(ids.array), pa.array(some.array)))

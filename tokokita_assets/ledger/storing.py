@@ -112,6 +112,7 @@ class _Comparison:
         versions = versions_in(rows, meanings, ["day", "origin"])
         self.versions = versions.assign(
             order=pd.factorize(versions["order_id"])[0],
+            is_respelled=versions["order_id"] != versions["written_id"],
             has_id=versions["order_id"] != "",
             layout=renamed(versions["meaning"], lambda key: meanings[key].layout),
             is_global=versions["meaning"].map(lambda key: meanings[key].global_ids).astype(bool),
@@ -147,7 +148,7 @@ class _Comparison:
         versions["nth"] = 0
         blank = versions[~versions["has_id"]]
         versions.loc[blank.index, "nth"] = blank.groupby(["day", "origin", "scope", "text"]).cumcount()
-        first = first_equal(versions[["order", "day", "scope", "is_refund", "text", "nth"]])
+        first = first_equal(versions[["order", "day", "scope", "is_refund", "is_respelled", "text", "nth"]])
         is_stored = versions["origin"] == _STORED
         is_new = (first == versions.index) & ~is_stored
         taken = (versions["version"] + 1).where(is_stored, 0).groupby(versions["day"]).transform("max")

@@ -12,6 +12,7 @@ from tokokita_assets.ledger.copies import Copies
 from tokokita_assets.ledger.index import Verdict
 from tokokita_assets.ledger.version_sets import pack
 from tokokita_assets.orders.lines import describe
+from tokokita_assets.parsing.columns import is_among
 
 
 def verdicts_by_day(found: Copies, days: Collection[date]) -> dict[date, list[Verdict]]:
@@ -60,16 +61,23 @@ def _mended_rows(found: Copies, days: Collection[date]) -> Iterator[pd.DataFrame
 
 
 def _sold_elsewhere(found: Copies, versions: pd.DataFrame) -> "pd.Series[Any]":
-    """For each refund whose sale stands on another day, that sale's products, a line each."""
-    refunds = versions.loc[versions["is_refund"], ["sale", "day"]].reset_index(names="at")
-    sales = versions.loc[
-        ~versions["is_refund"] & versions["sale"].isin(refunds["sale"]), ["sale", "day", "version"]
-    ]
-    pairs = refunds.merge(sales.rename(columns={"version": "versi"}), on="sale", suffixes=("_of_refund", ""))
-    pairs = pairs[pairs["day"] != pairs["day_of_refund"]]
+    """For each refund whose sale is not beside it in its day, that sale's products, a line each."""
+    facts = ["order_id", "written_id", "sale", "day", "may_restart"]
+    refunds = versions.loc[versions["is_refund"] & versions["has_id"], facts].reset_index(names="at")
+    is_related = ~versions["is_refund"] & is_among(versions["order_id"], refunds["order_id"])
+    pairs = refunds.merge(
+        versions.loc[is_related, [*facts, "version"]], on="order_id", suffixes=("_back", "")
+    )
+    is_own = pairs["sale"] == pairs["sale_back"]
+    # Refunds may be kept in a folder of their own, but a number that restarts says nothing elsewhere.
+    is_filed_apart = (
+        ~is_own.groupby(pairs["at"]).transform("any") & pairs["may_restart"] & pairs["may_restart_back"]
+    )
+    is_beside = (pairs["day"] == pairs["day_back"]) & (pairs["written_id"] == pairs["written_id_back"])
+    pairs = pairs.loc[(is_own & ~is_beside) | is_filed_apart, ["at", "day", "version"]]
     if pairs.empty:
         return pd.Series([], dtype=object)
-    rows = found.rows.merge(pairs, on=["day", "versi"])
+    rows = found.rows.merge(pairs.rename(columns={"version": "versi"}), on=["day", "versi"])
     lines = describe(rows, found.meanings).assign(at=rows["at"])
     sold = lines[~lines["tahap"].isin(standing.NO_SALE)].astype({"produk": object})
     return sold.groupby("at")["produk"].agg(lambda names: "".join(f"{name}\n" for name in sorted(set(names))))

@@ -16,6 +16,7 @@ from tokokita_assets.orders.lines import Meanings
 from tokokita_assets.orders.privacy import may_quote
 from tokokita_assets.orders.rules import is_oversized
 from tokokita_assets.parsing.columns import as_text, is_blank, is_in
+from tokokita_assets.parsing.groups import last_twins
 from tokokita_assets.parsing.money import LIMIT, to_decimal
 from tokokita_assets.phrases import counted, money, quoted
 from tokokita_assets.settings import Settings
@@ -23,6 +24,7 @@ from tokokita_assets.settings import Settings
 TOLERATED_REJECTS = 10
 _TOO_LARGE = "Rp100 trillion or more, past what can be added up exactly"
 _MOST_STATUSES = 10
+_FEWEST_PASTED = 3
 
 
 def rejected_rows(rows: pd.DataFrame) -> pd.DataFrame:
@@ -136,6 +138,41 @@ def doubtful_repeats(rows: pd.DataFrame, meanings: Meanings) -> dict[int, Fault]
                 pair["berkas"],
             )
     return faults
+
+
+def pasted_twice(rows: pd.DataFrame) -> dict[int, Fault]:
+    """Where equal lines are real sales, exports that were pasted under each other would count twice.
+
+    An export keeps an order's lines together, so it shows in most orders having their twins far apart.
+    """
+    counts = ~rows["drops_repeats"] & is_in(rows["kelas"], "valid", "cancelled")
+    if not counts.any():
+        return {}
+    twins = last_twins(rows[["order", "produk", "variasi", "quantity", "price", "time"]], among=counts)
+    if len(twins) < _FEWEST_PASTED:
+        return {}
+    lines = rows.loc[counts, ["hari", "berkas", "order", "baris"]].assign(
+        twin=rows["baris"][twins].set_axis(twins.index)
+    )
+    orders = lines.groupby(["hari", "berkas", "order"]).agg(
+        size=("baris", "size"), row=("baris", "min"), twin=("twin", "max")
+    )
+    apart = orders[orders["twin"] - orders["row"] >= orders["size"]]
+    days = apart.groupby(["hari", "berkas"]).agg(
+        pasted=("row", "size"), row=("row", "first"), twin=("twin", "first")
+    )
+    days = days.assign(orders=orders.groupby(["hari", "berkas"]).size()).reset_index()
+    days = days[(days["pasted"] >= _FEWEST_PASTED) & (2 * days["pasted"] > days["orders"])]
+    return {
+        day: Fault(
+            "pasted_twice",
+            f"{pasted:,} of its {count:,} orders of the day come twice, such as from row {row} and again at "
+            f"row {twin:.0f}: overlapping exports seem to have been pasted together",
+            "delete the older export's repeated rows, or retract it and deliver each export as its own file",
+            file,
+        )
+        for day, file, pasted, row, twin, count in days.itertuples(index=False)
+    }
 
 
 def unknown_statuses(rejected: pd.DataFrame) -> dict[int, list[str]]:

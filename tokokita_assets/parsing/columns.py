@@ -52,6 +52,11 @@ def is_in(column: "pd.Series[Any]", *values: str) -> "pd.Series[bool]":
     return _for_rows(column, np.array([text in values for text in column.cat.categories.tolist()], bool))
 
 
+def is_among(ids: "pd.Series[str]", some: "pd.Series[str]") -> "pd.Series[bool]":
+    """As `isin`, which would first turn `some` into Python strings."""
+    return pd.Series(np.array(pc.is_in(pa.array(ids.array), pa.array(some.array))), ids.index, copy=False)
+
+
 def _for_rows(column: "pd.Series[Any]", holds: Any) -> "pd.Series[bool]":
     """From a truth for each distinct value to one for each row."""
     chosen = np.flatnonzero(holds)

@@ -8,7 +8,7 @@ from tokokita_assets.lake.records import Facts
 from tokokita_assets.lake.states import DayState
 from tokokita_assets.questions.period import is_counted, row_facts
 from tokokita_assets.settings import Settings
-from tokokita_assets.words import Words
+from tokokita_assets.words import Words, vocabulary
 
 
 def left_out(words: Words, days: Sequence[Facts]) -> str:
@@ -41,5 +41,6 @@ def day_remarks(words: Words, state: DayState) -> Iterator[str]:
 def _cause(words: Words, fault: Fault) -> str:
     """The fault's own words are English, and are for the person who will mend it."""
     kind = "transient" if fault.transient else "file" if fault.file else "other"
-    summary = words("cause.missing" if fault.code.startswith("missing") else f"cause.{kind}")
+    code = fault.code.partition(":")[0]
+    summary = words(f"cause.{code if code in vocabulary(words.language)['cause'] else kind}")
     return f"{summary} ({fault.file + ': ' if fault.file else ''}{fault.cause})"

@@ -102,7 +102,8 @@ def _cleaned(
 ) -> tuple[pa.Table, _Summary]:
     """`rows` hold every line of the orders in `wanted`."""
     rows = clean_rows(rows, meanings, settings)
-    doubtful_repeats, rows = gate.doubtful_repeats(rows, meanings), rows.iloc[wanted]
+    doubtful_repeats = gate.doubtful_repeats(rows, meanings) | gate.pasted_twice(rows)
+    rows = rows.iloc[wanted]
     shown = rows.assign(sumber=renamed(rows["sumber"], lambda source: settings.source(source).name or source))
     table = to_table(shown, schema.CLEAN)
     listed = ~is_in(rows["alasan"], "", schema.NOT_LISTED).to_numpy()
