@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.exports import built, native, nov, order, orders, revenue, save, shopee
+from tests.exports import built, native, nov, order, orders, revenue, save, shopee, shopify
 from tests.shop import HEADER, line
 
 
@@ -92,3 +92,48 @@ def test_equal_lines_that_lie_together_or_are_rare_are_real_sales(shop):
     bundles, busy = orders(1, 1, a_day=4), orders(2, 2, a_day=9)
     save(shop, "a.csv", 3, shopee(*(sale for sale in bundles for _ in range(2)), *busy, *busy[:3]))
     assert built(shop, 1, 2) == [80, 120]
+
+
+def without_last_column(text):
+    return "".join(f"{row.rpartition(',')[0]}\n" for row in text.splitlines())
+
+
+def with_returns(*sales):
+    header, *rows = shopee(*sales).splitlines()
+    return "\n".join([f"{header},Returned quantity", f"{rows[0]},0", f"{rows[1]},1"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        native(order(1, 1, 10), order(2, 1, 20, "batal")),
+        with_returns(order(1, 1, 10, "Selesai"), order(2, 1, 20, "Selesai")),
+    ],
+)
+def test_a_copy_with_fewer_columns_corrects_a_price_but_undoes_no_cancellation_or_return(shop, text):
+    save(shop, "a.csv", 2, text)
+    assert built(shop, 1) == [10]
+    save(
+        shop,
+        "ringkas.csv",
+        3,
+        without_last_column(text).replace(",10000", ",15000").replace("10.000", "15.000"),
+    )
+    assert built(shop, 1) == [15]
+
+
+def test_the_same_orders_in_two_of_the_shops_own_layouts_count_once(shop):
+    sold = orders(1, 1, a_day=6)
+    save(shop, "web/a.csv", 2, shopify(*sold))
+    save(shop, "a.csv", 3, native(*(sale._replace(id=f"#{sale.id}") for sale in sold)))
+    assert built(shop, 1) == [60]
+
+
+def test_a_marketplaces_orders_in_the_shops_own_file_fail_until_it_is_retracted(shop):
+    sold = orders(1, 1, a_day=6)
+    save(shop, "a.csv", 2, shopee(*sold))
+    save(shop, "rekap.csv", 3, native(*(sale._replace(id=f"SP{sale.id}") for sale in sold)))
+    assert "rekap.csv: 6 of its orders of this day are also in a.csv" in str(shop.build()[nov(1)])
+    assert revenue(shop, 1) == [None]
+    shop.cli("retract", "rekap.csv")
+    assert built(shop, 1) == [60]

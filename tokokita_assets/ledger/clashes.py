@@ -1,4 +1,4 @@
-"""Notice two tills in one folder, whose receipts would be taken for corrections of each other."""
+"""Ids that mislead: two tills in one folder, and a marketplace's orders in the shop's own file."""
 
 from datetime import date
 
@@ -17,6 +17,33 @@ _PAIR = ["day", "first", "first_later"]
 
 
 def doubts(found: Copies, settings: Settings) -> dict[date, Fault]:
+    return _shared_ids(found, settings) | _copied_orders(found)
+
+
+def _copied_orders(found: Copies) -> dict[date, Fault]:
+    """The days on which one of the shop's own files repeats a marketplace's orders."""
+    versions, live = found.versions, found.ledger.live
+    if versions["is_global"].nunique() < 2:
+        return {}
+    sales = versions[versions["has_id"] & versions["time"].notna()]
+    same = ["day", "order_id", "time", "amount"]
+    theirs = sales.loc[sales["is_global"], [*same, "first"]].drop_duplicates(same)
+    own = sales.loc[~sales["is_global"], [*same, "first"]].merge(theirs, on=same, suffixes=("", "_theirs"))
+    counts = own.groupby(["day", "first"], as_index=False).agg(
+        count=("order_id", "size"), theirs=("first_theirs", "first")
+    )
+    return {
+        date.fromordinal(day): Fault(
+            "copied_orders",
+            f"{count:,} of its orders of this day are also in {live[theirs].table.name}",
+            "retract one of the two files; if it has other orders too, deliver those in a file of their own",
+            live[first].table.name,
+        )
+        for day, first, count, theirs in counts[counts["count"] >= MANY_ORDERS].itertuples(index=False)
+    }
+
+
+def _shared_ids(found: Copies, settings: Settings) -> dict[date, Fault]:
     """The days on which two files of a source give most of the ids that they share to other sales."""
     unique = [name for name, source in settings.sources.items() if source.order_ids == "unique"]
     clashes = _clashes(found.versions[~found.versions["source"].isin(unique)])

@@ -16,6 +16,7 @@ from tokokita_assets.parsing.columns import renamed
 from tokokita_assets.parsing.groups import first_equal
 from tokokita_assets.settings import Settings
 
+_SHOW_NO_SALE = {"status", "waktu_batal", "jumlah_retur"}
 _COPY_FACTS = [
     "day",
     "order",
@@ -108,7 +109,9 @@ class Copies:
         live, rank = self.ledger.live, copies["rank"].to_numpy()
         places = {newness: place for place, newness in enumerate(dict.fromkeys(it.newness for it in live))}
         latest = np.array([it.table.latest or datetime.min for it in live], "M8[m]").view(np.int64)
-        return copies.assign(newness=np.array([places[it.newness] for it in live])[rank], latest=latest[rank])
+        newness = np.array([places[it.newness] for it in live])
+        sight = np.array([len(_SHOW_NO_SALE & {*self.meanings[it.table.meaning].fields}) for it in live])
+        return copies.assign(newness=newness[rank], latest=latest[rank], sight=sight[rank])
 
     def held_by(self, live: LiveTable, day: date) -> pd.DataFrame:
         start, end = np.searchsorted(self.versions["day"], [day.toordinal(), day.toordinal() + 1])

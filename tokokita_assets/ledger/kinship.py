@@ -15,7 +15,7 @@ from tokokita_assets.ledger.entries import Agreement, Table
 from tokokita_assets.parsing.groups import first_equal
 
 COLUMNS = [
-    "day", "origin", "table", "layout", "scope", "order",
+    "day", "origin", "table", "scope", "order",
     "is_global", "is_refund", "time", "exact_time", "lines",
 ]  # fmt: skip
 # So many equal orders in two folders are no coincidence, whatever else the folders hold.
@@ -33,7 +33,7 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     own = own.assign(orders=of_day["order"].transform("nunique"), times=of_day["time"].transform("nunique"))
     own = own[own.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
     others = own.drop_duplicates(["day", "order", "scope", "time", "lines"])
-    pairs = own[own["origin"] >= 0].merge(others, on=["day", "order", "layout"], suffixes=("", "_other"))
+    pairs = own[own["origin"] >= 0].merge(others, on=["day", "order"], suffixes=("", "_other"))
     pairs = pairs[(pairs["scope"] != pairs["scope_other"]) & (pairs["origin_other"] < pairs["origin"])]
     same_time = pairs["time"] == pairs["time_other"]
     corrections = _corrections(pairs[same_time])

@@ -6,8 +6,11 @@ A copy is one table's version of an order. `copies` has a row for each, with the
 - `rank`: the table's place from oldest to newest
 - `newness`: as `rank`, but equal for tables of which neither was saved later
 - `latest`: the latest timestamp in the table
+- `sight`: how many of the columns that can show a cancellation or a return its table has
 - `deleted_at`: the rank of the newest table from which the order was deleted by hand, or -1
 """
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,12 +36,20 @@ def winners(copies: pd.DataFrame) -> pd.DataFrame:
 
 
 def gives_way(copies: pd.DataFrame) -> "pd.Series[bool]":
-    """To a copy that was saved later and whose latest timestamp is no earlier; but final never to open."""
+    """To a copy that was saved later and whose latest timestamp is no earlier.
+
+    Final never gives way to open, nor a cancellation to a copy that has lost the column that showed it.
+    """
     copies = copies.sort_values(["latest", "newness"], ascending=False)
     is_open = ~copies["final"] & copies["progress"].between(UNPAID, OPEN)
-    newest = copies["newness"].groupby(copies["order"]).cummax()
-    newest_not_open = copies["newness"].mask(is_open, -1).groupby(copies["order"]).cummax()
-    return (newest.mask(copies["final"], newest_not_open) > copies["newness"]).sort_index()
+    needed_sight = copies["sight"].where(copies["progress"] == CANCELLED, 0)
+    outdone = pd.Series(False, copies.index)
+    groups: Any = copies.groupby([copies["final"], needed_sight]).groups
+    for (is_final, sight), labels in groups.items():
+        is_no_rival = (is_open & is_final) | (copies["sight"] < sight)
+        newest = copies["newness"].mask(is_no_rival, -1).groupby(copies["order"]).cummax()
+        outdone[labels] = (newest > copies["newness"])[labels]
+    return outdone.sort_index()
 
 
 def _is_withdrawn_refund(standing: pd.DataFrame, copies: pd.DataFrame) -> "pd.Series[bool]":
