@@ -90,6 +90,12 @@ def test_a_small_branch_with_the_same_numbers_at_other_times_stays_apart(shop):
     assert built(shop, 1) == [85]
 
 
+def test_two_branches_that_type_their_times_by_the_hour_stay_apart(shop):
+    for branch, count, amount in (("depok", 6, 10), ("bogor", 2, 25)):
+        save(shop, f"{branch}/a.csv", 2, native(*(order(n, 1, amount, at=f"1{n}:00") for n in range(count))))
+    assert built(shop, 1) == [110]
+
+
 def timed_till(day, amounts):
     return native(*(order(n, day, it, at=f"{8 + n:02}:{it % 60:02}") for n, it in enumerate(amounts, 1)))
 

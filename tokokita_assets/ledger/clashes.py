@@ -61,9 +61,10 @@ def _clashes(versions: pd.DataFrame) -> pd.DataFrame:
     """For each day and pair of tables, how many ids stand for other sales, if that is more than a slip."""
     sales = versions[~versions["is_global"] & ~versions["is_refund"] & versions["time"].notna()]
     sales = sales[sales.duplicated(["day", "order"], keep=False)]
-    sales = sales.drop_duplicates(["day", "order", "time", "lines"])
-    pairs = sales.merge(sales, on=["day", "order"], suffixes=("", "_later"))
-    pairs = pairs[pairs["first"] < pairs["first_later"]]
+    sales = sales.sort_values("first").drop_duplicates(["day", "order", "time", "lines"])
+    turn = sales.groupby(["day", "order"]).cumcount()  # Each meets only the next, to stay linear.
+    later = sales.assign(turn=turn - 1)
+    pairs = sales.assign(turn=turn).merge(later, on=["day", "order", "turn"], suffixes=("", "_later"))
     # A correction keeps an order's time or its lines, or else moves all times alike and keeps the products.
     shift = pairs["time_later"] - pairs["time"]
     has_own_shift = shift.groupby([pairs[name] for name in _PAIR]).transform("nunique") > 1

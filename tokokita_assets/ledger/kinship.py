@@ -29,7 +29,8 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     if sales.loc[is_own, "scope"].nunique() < 2:
         return
     own = sales[is_own]
-    of_day = own.groupby(["day", "scope"])
+    # Times on the hour are typed by hand, and agree by chance.
+    of_day = own.assign(time=own["time"].where(own["time"].dt.minute > 0)).groupby(["day", "scope"])
     own = own.assign(orders=of_day["order"].transform("nunique"), times=of_day["time"].transform("nunique"))
     own = own[own.groupby(["day", "order"], sort=False)["scope"].transform("nunique") > 1]
     others = own.drop_duplicates(["day", "order", "scope", "time", "lines"])
@@ -41,9 +42,8 @@ def compare_folders(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
     same_second = (pairs["exact_time"] == pairs["exact_time_other"]) & (pairs["exact_time"] != pairs["time"])
     same_lines = pairs["lines"] == pairs["lines_other"]
     pairs["agrees"] = same_time & (same_lines | same_second | pairs.index.isin(corrections.index))
-    for origin, days in corrections[corrections["orders"] < corrections["orders_other"]].groupby("origin")[
-        "day"
-    ]:
+    short = corrections[corrections["orders"] < corrections["orders_other"]]
+    for origin, days in short.groupby("origin")["day"]:
         _disown(incoming[int(str(origin))], days)
     orders = pairs.sort_values("agrees").drop_duplicates(
         ["origin", "scope_other", "day", "order"], keep="last"
@@ -62,10 +62,8 @@ def _corrections(pairs: pd.DataFrame) -> pd.DataFrame:
     """Of pairs with the same id and time, those that are all that one folder has of a much fuller day."""
     matched = pairs.groupby(["day", "scope", "scope_other"])["order"].transform("nunique")
     is_all = matched == pairs[["orders", "orders_other"]].min(axis="columns")
-    is_few = (matched <= _FEW_CORRECTIONS) & (
-        2 * matched <= pairs[["times", "times_other"]].max(axis="columns")
-    )
-    return pairs[is_all & is_few]
+    times = pairs[["times", "times_other"]].max(axis="columns")
+    return pairs[is_all & (matched <= _FEW_CORRECTIONS) & (2 * matched <= times)]
 
 
 def link_within_scopes(sales: pd.DataFrame, incoming: Sequence[Table]) -> None:
