@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 import urllib.request
 from contextlib import suppress
 
@@ -123,7 +124,7 @@ class Daemon:
     def _sensor(self, name):
         return self.graphql(
             """query($s: SensorSelector!) { sensorOrError(sensorSelector: $s) {
-                 ... on Sensor { sensorState { id ticks(statuses: [SKIPPED, SUCCESS, FAILURE]) { status timestamp skipReason } } } } }""",
+                 ... on Sensor { sensorState { id status ticks(statuses: [SKIPPED, SUCCESS, FAILURE]) { status timestamp skipReason } } } } }""",
             s=LOCATION | {"sensorName": name},
         )["sensorState"]
 
@@ -135,12 +136,19 @@ class Daemon:
         wait_until(lambda: len(self.ticks(sensor)) >= seen + count, 40 * count, f"{count} more ticks")
 
     def stop_sensor(self, name):
-        self.graphql(
-            "mutation($id: String!) { stopSensor(id: $id) { __typename } }", id=self._sensor(name)["id"]
-        )
+        stop = "mutation($id: String!) { stopSensor(id: $id) { __typename } }"
+        self._switch(name, "STOPPED", lambda: self.graphql(stop, id=self._sensor(name)["id"]))
 
     def start_sensor(self, name):
-        selector = LOCATION | {"sensorName": name}
-        self.graphql(
-            "mutation($s: SensorSelector!) { startSensor(sensorSelector: $s) { __typename } }", s=selector
-        )
+        start = "mutation($s: SensorSelector!) { startSensor(sensorSelector: $s) { __typename } }"
+        self._switch(name, "RUNNING", lambda: self.graphql(start, s=LOCATION | {"sensorName": name}))
+
+    def _switch(self, name, status, mutate):
+        """A tick reads its sensor's state and writes it back, which undoes a switch that comes between."""
+
+        def has_held():
+            mutate()
+            time.sleep(1)
+            return self._sensor(name)["status"] == status
+
+        wait_until(has_held, what=f"{name} being {status}")

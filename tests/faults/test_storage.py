@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -88,9 +89,10 @@ class SmallDisk(Shop):
         return (self.home.root / f"gold/summary_harian_{day}.csv").exists()
 
     def fill(self, leave=0):
-        free = shutil.disk_usage(self.disk).free
         with (self.disk / "ballast").open("wb") as ballast:
-            os.posix_fallocate(ballast.fileno(), 0, free - leave)
+            while (spare := shutil.disk_usage(self.disk).free - leave) > 0:
+                with suppress(OSError):  # A running service may take some of it first.
+                    os.posix_fallocate(ballast.fileno(), os.fstat(ballast.fileno()).st_size, spare)
 
     def empty(self):
         (self.disk / "ballast").unlink()
