@@ -166,6 +166,21 @@ def test_a_failed_gate_keeps_earlier_outputs_and_lists_the_rows(shop):
     assert shop.outputs() == before
 
 
+@pytest.mark.parametrize(
+    ("quantity", "price", "gold"),
+    [
+        ("n/a", 175_000, None),
+        ("", 175_000, None),
+        ("n/a", 2000, ["Bogor,2,2000"]),
+        (0, 175_000, ["Bogor,2,2000"]),
+    ],
+)
+def test_a_row_with_an_unreadable_quantity_fails_a_day_that_it_is_most_of(shop, quantity, price, gold):
+    shop.drop_day(DAY, [line("A"), line("B"), line("C", quantity=quantity, price=price)])
+    assert [fault.code for fault in shop.build().values()] == ([] if gold else ["quality_gate"])
+    assert shop.gold() == gold
+
+
 def test_superseded_rows_cannot_hide_a_broken_export(shop):
     shop.drop("old.csv", [line(n) for n in range(5)])
     shop.drop("new.csv", [line(n, price="", at="11:00:00") for n in range(5)])

@@ -29,7 +29,7 @@ _FEWEST_PASTED = 3
 
 def rejected_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """With plain text, so that those of several frames can be joined."""
-    texts, others = ["berkas", "id_pesanan", "alasan", "nilai"], ["hari", "baris", "amount"]
+    texts, others = ["berkas", "id_pesanan", "alasan", "nilai"], ["hari", "baris", "amount", "price"]
     rejected = rows.loc[is_in(rows["kelas"], "rejected"), texts + others]
     return rejected.assign(**{name: as_text(rejected[name]) for name in texts})
 
@@ -59,12 +59,21 @@ def too_much_rejected(
     outnumber = days["rejected"] * 2 > days["current"]
     too_many = (days["rejected"] > TOLERATED_REJECTS) & (days["rejected"] / days["current"] > share)
     too_dear = at_stake / (at_stake + days["sold"]) > share
+    at_least = at_stake.add(_one_unit_each(rejected), fill_value=0)
+    too_dear |= at_least / (at_least + days["sold"]) > max(share, 0.5)
     return {
         day: _gate_fault(
             rejected[rejected["hari"] == day], days.loc[day], settings, listing(day), outnumber[day]
         )
         for day in days.index[outnumber | too_many | too_dear]
     }
+
+
+def _one_unit_each(rejected: pd.DataFrame) -> "pd.Series[float]":
+    """By day, the unit prices of the rows that have no amount only because their quantity is unreadable."""
+    is_zero = rejected["nilai"].str.fullmatch(r"\s*-?0+([.,]0*)?\s*")
+    rows = rejected[(rejected["alasan"] == "bad_quantity") & rejected["amount"].isna() & ~is_zero]
+    return rows["price"].astype(float).clip(lower=0).groupby(rows["hari"]).sum()
 
 
 def _gate_fault(rejected: pd.DataFrame, day: Any, settings: Settings, listing: str, outnumber: bool) -> Fault:
