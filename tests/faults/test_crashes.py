@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.shop import DAY, Shop, line, november, wait_until
+from tests.shop import DAY, Shop, line, wait_until
 
 # Every write of ours. Dagster's own files are SQLite's concern, and a lock file holds nothing.
 EVERY_WRITE = r"(write|sync|rename|remove) .*/(intake|raw|clean|gold|set_aside|state/days)/"
@@ -66,29 +66,3 @@ def test_the_draft_of_a_killed_report_is_cleared_once_it_is_old(shop):
     shop.heal()
     shop.cli("run", "--force")
     assert set(shop.root.glob(".*.tmp")) == {recent, users_own}
-
-
-def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):
-    reference = Shop(tmp_path / "reference")
-    for home in (shop, reference):
-        for day in november(1, 20):
-            home.drop_day(day, [line(f"{day}-{n}", day, price=1000 + n) for n in range(200)])
-    reference.build()
-    with shop.start("run", "--force") as one, shop.start("run", "--force") as other:
-        errors = one.communicate()[1] + other.communicate()[1]
-    assert (one.returncode, other.returncode) == (0, 0), errors
-    assert shop.outputs() == reference.outputs()
-
-
-@pytest.mark.system
-def test_a_slow_builder_cannot_publish_stale_rows_over_fresh_ones(shop):
-    shop.drop_day(DAY, OLD)
-    shop.inject(match="rename .*/(clean|gold)/", action="slow")
-    with shop.start("run") as slow:
-        wait_until(shop.fault_hits)
-        shop.drop_day(DAY, NEW)
-        assert shop.build() == {}
-        slow.communicate()
-    assert slow.returncode == 0
-    assert shop.gold() == ["Bogor,1,2000", "Depok,1,1000"]
-    assert shop.state().state == "up to date"

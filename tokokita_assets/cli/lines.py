@@ -45,6 +45,7 @@ class DayPrinter:
         self.failed = False
 
     def show(self, states: DayStates, days: list[date]) -> None:
+        states.wait_for_builders(days)
         watermark, passed_over = states.watermark(), []
         for day in sorted(days):
             result = self._result(states, day)

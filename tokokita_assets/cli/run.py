@@ -16,7 +16,7 @@ from tokokita_assets.cli.progress import progress_bar
 from tokokita_assets.lake.home import Home
 from tokokita_assets.lake.locks import claim, claims
 from tokokita_assets.lake.records import recorded_days
-from tokokita_assets.lake.schedule import NextRun, claimed_days, next_runs
+from tokokita_assets.lake.schedule import NextRun, next_runs
 from tokokita_assets.lake.stage import STAGES
 from tokokita_assets.lake.states import DayStates
 from tokokita_assets.ledger.inbox import Inbox
@@ -126,10 +126,11 @@ class Command:
         """The days that may wait for a file come last, after the others have been printed and told of."""
         quick, slow = ([run for run in runs if run.may_wait == waits] for waits in (False, True))
         states = self._execute(quick, states)
-        changed = self._left_to_build(states, [day for run in quick for day in run.days])
+        waiting = {day for run in slow for day in run.days}
+        changed = self._left_to_build(states, [day for day in shown if day not in waiting])
         states = self._execute([run for run in changed if not run.may_wait], states)
         slow += [run for run in changed if run.may_wait]
-        waiting = {day for run in slow for day in run.days}
+        waiting.update(day for run in slow for day in run.days)
         printer.show(states, [day for day in shown if day not in waiting])
         if slow:
             send_pending(self.home, self.settings, store_alerts(self.home), wait=False)
@@ -138,8 +139,12 @@ class Command:
         return states
 
     def _left_to_build(self, states: DayStates, days: list[date]) -> list[NextRun]:
-        """The runs for those of the days whose files changed while the command was at work."""
-        return [run for run in next_runs(states, days, busy=claimed_days(self.home)) if run.days]
+        """The runs for those of the days whose files changed while the command was at work.
+
+        A day that another builder has begun is among them, since the command must give its result.
+        """
+        states.wait_for_builders(days)
+        return [run for run in next_runs(states, days) if run.days]
 
     def _read_inbox(self, *, oldest_first: bool = False) -> DayStates:
         inbox = Inbox(self.home, self.settings, self.worker)

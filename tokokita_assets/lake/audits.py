@@ -19,9 +19,13 @@ _FAR = 2
 
 def unreconciled(states: DayStates, days: Iterable[date]) -> dict[date, str]:
     """Every raw row of each source is in one class, and the files hold what cleaning counted."""
+    findings = {}
     with published_files(states.snapshot.home) as files:
-        findings = {day: next(_differences(states, states[day], files), None) for day in days}
-    return {day: finding for day, finding in findings.items() if finding}
+        for day in (day for day in days if any(_differences(states, states[day], files))):
+            with states.held_still(day) as state:
+                if finding := next(_differences(states, state, files), None):
+                    findings[day] = finding
+    return findings
 
 
 def _differences(states: DayStates, state: DayState, files: PublishedFiles) -> Iterator[str]:

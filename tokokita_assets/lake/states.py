@@ -1,5 +1,7 @@
 """Every day's state at once, for the CLI, the sensors, the alerts and the report."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -9,6 +11,7 @@ from typing import Literal, Self
 from tokokita_assets.days import days_between
 from tokokita_assets.lake.failures import Failure
 from tokokita_assets.lake.home import Home
+from tokokita_assets.lake.locks import lock_days
 from tokokita_assets.lake.records import DayRecord, Facts, recorded_days
 from tokokita_assets.lake.snapshot import Snapshot
 from tokokita_assets.lake.stage import CLEAN, GOLD, Stage
@@ -84,6 +87,20 @@ class DayStates:
         if day not in self._states:
             self._states[day] = self._look_at(day)
         return self._states[day]
+
+    @contextmanager
+    def held_still(self, day: date) -> Iterator[DayState]:
+        """The day under its lock. Seen without it, a day that is half published looks spoiled."""
+        with lock_days(self.snapshot.home, [day]):
+            self._states[day] = self._look_at(day)
+            yield self._states[day]
+
+    def wait_for_builders(self, days: Iterable[date]) -> None:
+        """Look again at each day that seems to need a run, once nobody is publishing it."""
+        for day in days:
+            if self[day].needs_run:
+                with self.held_still(day):
+                    pass
 
     def _look_at(self, day: date) -> DayState:
         snapshot, record = self.snapshot, DayRecord.load(self.snapshot.home, day)
