@@ -107,3 +107,7 @@ def built(shop, *days):
 def move(shop, name, to):
     (shop.home.inbox / to).parent.mkdir(parents=True, exist_ok=True)
     (shop.home.inbox / name).rename(shop.home.inbox / to)
+
+
+def sources(shop):
+    return [source.name for source in shop.states().snapshot.sources()]
