@@ -12,7 +12,6 @@ from tokokita_assets.ledger.day_files import scopes, stacked, versions_in
 from tokokita_assets.ledger.index import Ledger, LiveTable
 from tokokita_assets.ledger.restarts import daily_sources
 from tokokita_assets.ledger.version_sets import unpack
-from tokokita_assets.parsing.columns import renamed
 from tokokita_assets.parsing.groups import first_equal
 from tokokita_assets.settings import Settings
 
@@ -67,29 +66,21 @@ class Copies:
 
     def _with_orders(self, versions: pd.DataFrame, daily: set[str]) -> pd.DataFrame:
         """Adds `sale`, equal for an order's sale and its refunds, and `order`, equal only for copies."""
-        layout = renamed(versions["meaning"], lambda key: self.meanings[key].layout)
-        is_global = versions["meaning"].isin([key for key, it in self.meanings.items() if it.global_ids])
+        is_global = versions["is_global"]
         is_daily = versions["source"].isin(daily) & ~is_global
-        has_id = versions["order_id"] != ""
         keys = pd.DataFrame(
             {
                 "id": pd.factorize(versions["order_id"])[0],
-                "scope": scopes(versions["source"], layout, is_global),
+                "scope": scopes(versions["source"], versions["layout"], is_global),
                 "day": versions["day"].where(is_daily, 0),
-                "row": versions.index.to_series().mask(has_id, -1),
+                "row": versions.index.to_series().mask(versions["has_id"], -1),
             }
         )
         sale = first_equal(keys)
         refunds = versions[versions["is_refund"]]
         refund = refunds.groupby([sale[refunds.index], "day", "time"], dropna=False).ngroup() + len(self.rows)
         order = refund.reindex(sale.index).fillna(sale).astype(np.int64)
-        return versions.assign(
-            sale=sale,
-            order=order,
-            has_id=has_id,
-            is_global=is_global,
-            may_restart=~is_global & ~is_daily,
-        )
+        return versions.assign(sale=sale, order=order, may_restart=~is_global & ~is_daily)
 
     def _deleted_at(self, versions: pd.DataFrame) -> "pd.Series[int]":
         key = ["day", "written_id", "is_refund", "source"]

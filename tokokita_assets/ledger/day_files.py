@@ -159,7 +159,14 @@ def versions_in(rows: pd.DataFrame, meanings: Mapping[str, Meaning], by: Sequenc
     versions = pd.concat([versions, first.reset_index(drop=True)], axis=1)
     minute = versions["time"].dt.floor("min")
     order_id = without_respellings(versions["written_id"], minute)
-    return versions.assign(order_id=order_id, time=minute, exact_time=versions["time"])
+    return versions.assign(
+        order_id=order_id,
+        has_id=order_id != "",
+        time=minute,
+        exact_time=versions["time"],
+        layout=renamed(versions["meaning"], lambda key: meanings[key].layout),
+        is_global=versions["meaning"].isin([key for key, it in meanings.items() if it.global_ids]),
+    )
 
 
 def scopes(source: "pd.Series[Any]", layout: "pd.Series[Any]", is_global: "pd.Series[bool]") -> Integers:

@@ -108,14 +108,10 @@ class _Comparison:
         )
         days, numbers = zip(*self.parts, strict=True)
         rows = stacked(list(self.parts.values()), day=[day.toordinal() for day in days], origin=numbers)
-        meanings = ledger.meanings | entry.meanings
-        versions = versions_in(rows, meanings, ["day", "origin"])
+        versions = versions_in(rows, ledger.meanings | entry.meanings, ["day", "origin"])
         self.versions = versions.assign(
             order=pd.factorize(versions["order_id"])[0],
             is_respelled=versions["order_id"] != versions["written_id"],
-            has_id=versions["order_id"] != "",
-            layout=renamed(versions["meaning"], lambda key: meanings[key].layout),
-            is_global=versions["meaning"].map(lambda key: meanings[key].global_ids).astype(bool),
             table=self._tables(versions),
         )
 
