@@ -75,6 +75,7 @@ def test_an_alert_outlasts_every_kind_of_outage_and_a_healthy_target_gets_it_onc
     assert not any(TOKEN in output.stdout + output.stderr for output in outputs)
 
 
+@pytest.mark.system
 def test_an_alert_with_no_target_is_kept_for_one_that_is_set_later(shop, webhook):
     shop.drop("notes.txt", "hello")
     assert "alert: TokoKita: cannot read notes.txt" in shop.cli("run", status=1).stderr

@@ -1,11 +1,14 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.shop import CASES, DAY, line
 from tokokita_assets.alerts.incidents import review
 from tokokita_assets.alerts.outbox import Outbox
 from tokokita_assets.settings import Settings
 
 
+@pytest.mark.system
 def test_the_demo_is_a_seeded_month_with_the_reference_day_a_return_and_no_alert(shop, runs, monkeypatch):
     shop.configure("max_rejected_share = 0.1\n")
     printed = shop.cli("demo").stdout

@@ -38,6 +38,7 @@ def test_the_reference_day_builds_is_skipped_and_is_forced_to_the_same_bytes(sho
 
 
 @pytest.mark.parametrize("case", sorted(path.name for path in CASES.iterdir()))
+@pytest.mark.system
 def test_each_case_gives_its_gold_and_keeps_buyers_private(shop, case):
     expected = shop.drop_case(case)
     result = shop.cli("run")
@@ -48,6 +49,7 @@ def test_each_case_gives_its_gold_and_keeps_buyers_private(shop, case):
     assert [path for path in ours if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)] == []
 
 
+@pytest.mark.system
 def test_a_range_with_bad_days_builds_the_rest_and_reports_failure(shop, runs):
     days = november(1, 6)
     for day in days[:5]:
@@ -171,6 +173,7 @@ def test_a_bad_setting_is_one_message(shop):
 
 
 @pytest.mark.parametrize("moment", ["working", "backing off"])
+@pytest.mark.system
 def test_ctrl_c_cancels_and_is_never_retried(shop, runs, moment):
     shop.configure("[policy]\ndelay_s = 5000\nretries = 1")
     shop.drop_day(DAY)

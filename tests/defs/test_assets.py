@@ -157,6 +157,7 @@ def test_the_documented_downstream_asset(shop, runs, monkeypatch):
 
 
 @pytest.mark.parametrize("has_own_configuration", [False, True])
+@pytest.mark.system
 def test_dagster_home_is_respected(shop, tmp_path, has_own_configuration):
     folder = tmp_path / "elsewhere"
     folder.mkdir()

@@ -112,6 +112,7 @@ def test_a_withdrawn_day_turns_grey_and_says_so(shop, runs, assets):
 
 
 @both_jobs
+@pytest.mark.system
 def test_a_provisional_day_is_grey_in_gold_says_what_it_waits_for_and_is_built_when_that_comes(
     shop, runs, assets
 ):

@@ -70,6 +70,7 @@ def test_only_the_failing_stage_is_retried_and_no_later_one_runs(shop, three_day
 
 
 @pytest.mark.parametrize("launch", LAUNCHES)
+@pytest.mark.system
 def test_a_worker_that_dies_is_retried_and_later_stages_follow(shop, three_days, faulty_runs, launch):
     # In a range the first death only takes the batch apart.
     inject(shop, match=f"write .*/clean/.*{DAY}", action="die", last=1 if launch == "a day" else 2)

@@ -46,6 +46,7 @@ def half_published(shop, stage, monkeypatch, seconds):
         builder.result()
 
 
+@pytest.mark.system
 def test_a_command_does_not_fail_a_day_that_another_builder_is_publishing(shop, monkeypatch):
     shop.drop_day(DAY, NEW)
     shop.inject(**AS_ITS_RUN_ENDS)
@@ -57,6 +58,7 @@ def test_a_command_does_not_fail_a_day_that_another_builder_is_publishing(shop, 
     assert "revenue Rp3,000" in said[0]
 
 
+@pytest.mark.system
 def test_a_command_finishes_its_day_when_another_builder_has_begun_on_a_newer_file(shop):
     shop.drop_day(DAY, OLD)
     shop.inject(**AS_ITS_RUN_ENDS)
@@ -81,6 +83,7 @@ def test_a_check_does_not_fail_a_day_that_another_builder_is_publishing(shop, mo
         assert unreconciled(DayStates.load(shop.home), DAYS) == {}
 
 
+@pytest.mark.system
 def test_two_builders_at_once_give_a_clean_build(shop, tmp_path):
     reference = Shop(tmp_path / "reference")
     for home in (shop, reference):

@@ -21,6 +21,7 @@ def write_bomb(path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+@pytest.mark.system
 def test_a_workbook_that_unpacks_past_the_limit_is_refused_under_a_memory_cap(shop):
     write_bomb(shop.home.inbox / "bomb.xlsx")
     forged = bytearray((shop.home.inbox / "bomb.xlsx").read_bytes())

@@ -76,6 +76,7 @@ def test_damaged_rows_are_read_again_from_the_inbox_and_kept(lived_in, news):
 
 
 @pytest.mark.parametrize("fix", ["restore", "put back", "give up"])
+@pytest.mark.system
 def test_damaged_rows_of_a_removed_file_fail_their_day_and_each_printed_fix_works(lived_in, fix):
     path = rows_file(lived_in, 1)
     backup = path.read_bytes()

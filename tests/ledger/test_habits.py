@@ -80,6 +80,7 @@ def test_an_overwrite_drops_only_what_was_deleted_by_hand(shop, then, gold):
     assert built(shop, 1, 2, 3) == gold
 
 
+@pytest.mark.system
 def test_a_deletion_is_named_lasts_and_can_be_undone_in_the_file(shop):
     whole, edited = (
         native(*orders(1, 1, a_day=4)),

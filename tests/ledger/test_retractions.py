@@ -31,6 +31,7 @@ def test_a_retraction_takes_the_versions_that_it_corrected_and_says_what_remains
     assert revenue(shop, 1, 2, 4, 5) == [10, 10, None, None]
 
 
+@pytest.mark.system
 def test_retracting_a_rolling_export_keeps_the_days_that_it_only_repeated(shop):
     save(shop, "export.csv", 4, shopee(*orders(1, 3)))
     shop.build()

@@ -23,6 +23,7 @@ from tests.shop import line
 from tokokita_assets.cli.notes import waiting_notes
 
 
+@pytest.mark.system
 def test_a_provisional_day_is_no_failure_shows_everywhere_and_is_built_when_the_last_export_comes(shop):
     save(shop, "t1.csv", 2, tiktok(*orders(1, 2, 50)))
     save(shop, "s.csv", 3, shopee(*orders(1, 2, 7)))

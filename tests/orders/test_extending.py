@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.shop import DAY, TESTS
 
 EXPORT = f"""No. Pesanan,Status Pesanan,Waktu Pesanan Dibuat,Nama Produk,Jumlah,Total Harga Produk,Kota/Kabupaten,Opsi Pengiriman
@@ -15,6 +17,7 @@ D,Selesai,{DAY} 12:00,TES jangan dikirim,1,5.000,KOTA BOGOR,JNE
 """
 
 
+@pytest.mark.system
 def test_a_column_a_rule_and_a_table_reach_a_home_that_is_already_built(shop, tmp_path):
     shop.drop("export.csv", EXPORT)
     assert shop.build() == {}

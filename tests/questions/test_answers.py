@@ -211,6 +211,7 @@ def test_explain_waits_for_neither_pandas_nor_dagster(week, subject):
     assert not re.search(r"\| +(pandas\.core|dagster|apprise)$", imports, re.M)
 
 
+@pytest.mark.system
 def test_a_month_starts_at_the_first_day_of_a_shop_that_has_not_been_read_yet(shop):
     for day in ("2026-11-29", "2026-11-30"):
         shop.drop_day(day)

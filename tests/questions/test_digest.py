@@ -27,6 +27,7 @@ def digests(shop, **options):
     return [message for message in Outbox.load(shop.home).messages if message.audience == "digest"]
 
 
+@pytest.mark.system
 def test_it_goes_once_when_yesterday_is_whole(shop, webhook, configure):
     configure('language = "id"')
     days = last_days(shop, 9)
