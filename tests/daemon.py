@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+import urllib.error
 import urllib.request
 from contextlib import suppress
 
@@ -60,8 +61,12 @@ class Daemon:
     def graphql(self, query, **variables):
         body = json.dumps({"query": query, "variables": variables}).encode()
         request = urllib.request.Request(f"{self.url}/graphql", body, {"Content-Type": "application/json"})
-        with urllib.request.urlopen(request, timeout=60) as response:
-            answer = json.load(response)
+        try:
+            with urllib.request.urlopen(request, timeout=60) as response:
+                answer = json.load(response)
+        except urllib.error.HTTPError as error:
+            error.add_note(error.read().decode())
+            raise
         assert "errors" not in answer, answer
         (result,) = answer["data"].values()
         return result
@@ -145,6 +150,8 @@ class Daemon:
 
     def _switch(self, name, status, mutate):
         """A tick reads its sensor's state and writes it back, which undoes a switch that comes between."""
+        # Until then the daemon and the switch both insert that state, and the slower one fails.
+        wait_until(lambda: self.ticks(name), what=f"the first tick of {name}")
 
         def has_held():
             mutate()
